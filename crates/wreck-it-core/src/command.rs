@@ -1,0 +1,15 @@
+//! What a person can ask of a backlog, whether or not a run is going.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Status, Task, TaskId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Command {
+    /// Start nothing new, and let the attempts in flight finish.
+    Stop,
+    /// Setting `pending` also grants fresh attempts and ends a cooldown.
+    SetStatus { tasks: Vec<TaskId>, status: Status },
+    AddTask { task: Box<Task> },
+}

@@ -1,0 +1,221 @@
+//! Everything that happens to a backlog. The journal stores these, and every view is made of them.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{AttemptId, CommitId, Digest, Problem, Status, TaskId, Usage};
+
+/// An event and its time: one line of the journal, and of `--log-format json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    RunStarted(Box<RunSetup>),
+    /// These tasks are new in the source, or a person changed their description or status there.
+    SourceRead { tasks: Vec<Sighting> },
+    /// The source now shows these statuses.
+    SourceWritten { statuses: Vec<(TaskId, Status)> },
+    /// A person set a status through a command.
+    StatusSet { task: TaskId, status: Status },
+    /// A recurring task is due, an epic has open children again, or nobody works on a task that the
+    /// source calls `inprogress`.
+    TaskReopened { task: TaskId },
+    /// `number` is one more than the task's failed attempts, and at most `allowed`.
+    AttemptStarted { task: TaskId, attempt: AttemptId, number: u32, allowed: u32, base: CommitId },
+    AgentFinished { task: TaskId, attempt: AttemptId, usage: Option<Usage> },
+    /// The work passed the guard and is a commit, which has not been checked yet.
+    CandidateReady { task: TaskId, attempt: AttemptId, commit: CommitId },
+    CheckStarted { task: TaskId, attempt: AttemptId, kind: CheckKind, command: String },
+    CheckFinished { task: TaskId, attempt: AttemptId, kind: CheckKind, passed: bool },
+    /// On disk before the branch moves, so that recovery can tell whether it did.
+    LandingStarted { task: TaskId, attempt: AttemptId, landing: Landing },
+    /// Sent once the commit is on the branch. An epic has no attempt.
+    TaskCompleted { task: TaskId, attempt: Option<AttemptId>, completion: Completion },
+    /// The attempt is over and nothing of it landed.
+    AttemptEnded { task: TaskId, attempt: AttemptId, setback: Setback, kept: Option<Kept> },
+    /// The task has no attempts left.
+    TaskFailed { task: TaskId },
+    /// No agent starts before `until`.
+    Waiting { until: Timestamp, reason: String },
+    /// Something that a person should know.
+    Notice { text: String },
+    RunEnded { reason: StopReason },
+}
+
+/// How a run is set up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunSetup {
+    pub source: String,
+    /// How many tasks are waiting to be worked on.
+    pub due: usize,
+    pub branch: String,
+    pub agent: String,
+    /// The project's check at the start of the run.
+    pub check: Option<String>,
+    pub jobs: usize,
+    pub max_iterations: Option<u64>,
+    pub agent_timeout_seconds: u64,
+    pub verify_timeout_seconds: u64,
+    /// The remote that landed work is pushed to.
+    pub push: Option<String>,
+}
+
+/// A task as it was found in its source.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sighting {
+    pub task: TaskId,
+    pub fingerprint: Digest,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_attempt_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckKind {
+    /// Installing dependencies, so that a check can run.
+    Setup,
+    /// The project's check, on a candidate.
+    Project,
+    /// The task's own `verify`.
+    Task,
+    /// The project's check, without the candidate.
+    Base,
+}
+
+/// A checked commit on its way to the branch. It equals `onto` when there was nothing to change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Landing {
+    pub onto: CommitId,
+    pub commit: CommitId,
+    pub proof: Proof,
+}
+
+impl Landing {
+    pub fn completion(&self) -> Completion {
+        let commit = (self.commit != self.onto).then(|| self.commit.clone());
+        Completion { commit, proof: self.proof.clone() }
+    }
+}
+
+/// How wreck-it came to call a task complete.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Completion {
+    pub commit: Option<CommitId>,
+    pub proof: Proof,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Proof {
+    /// These commands passed on exactly this tree.
+    Verified { commands: Vec<String> },
+    /// The task's own `verify` passed. The project's check failed before the task, and still does.
+    OwnCheckOnly { command: String },
+    /// There was no check to run.
+    Unverified,
+    /// A recurring task found nothing to do.
+    NothingToDo,
+    /// An epic's children are complete.
+    Children,
+}
+
+impl fmt::Display for Proof {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Verified { commands } => write!(f, "verified by `{}`", commands.join("` and `")),
+            Self::OwnCheckOnly { command } => {
+                write!(f, "passed only its own `{command}`; the project's check was already failing")
+            }
+            Self::Unverified => f.write_str("unverified: there was no check to run"),
+            Self::NothingToDo => f.write_str("nothing needed changing"),
+            Self::Children => f.write_str("all of its tasks are done"),
+        }
+    }
+}
+
+/// Why an attempt did not land.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Setback {
+    pub kind: SetbackKind,
+    /// One line.
+    pub reason: String,
+    /// An excerpt of the real output, or advice for the next agent.
+    pub detail: String,
+}
+
+impl Setback {
+    pub fn new(kind: SetbackKind, reason: impl Into<String>) -> Self {
+        Self { kind, reason: reason.into(), detail: String::new() }
+    }
+
+    #[must_use]
+    pub fn with_detail(self, detail: impl Into<String>) -> Self {
+        Self { detail: detail.into(), ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SetbackKind {
+    /// The agent gave up, crashed or ran out of time.
+    Agent,
+    NoChange,
+    /// The guard sent the change back, or a declared output is missing.
+    Guard,
+    /// A hook refused the commit.
+    Hook,
+    Check,
+    /// The check failed, as it did before the task.
+    FailingBase,
+    /// The work conflicts with what landed meanwhile.
+    Conflict,
+    /// It conflicted too many times in a row.
+    RepeatedConflict,
+    /// The agent's service could not be used.
+    Provider,
+    /// The run was stopped or killed, or a person changed the task.
+    Interrupted,
+}
+
+impl SetbackKind {
+    /// Whether this uses up one of the task's attempts.
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Conflict | Self::Provider | Self::Interrupted)
+    }
+}
+
+/// Work that did not land, and the ref that keeps it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Kept {
+    pub reference: String,
+    /// Its parent is what the work was made on.
+    pub commit: CommitId,
+    /// What the next attempt starts with: `commit`, less any change that the guard refused.
+    pub resume: CommitId,
+}
+
+/// Why a run ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum StopReason {
+    /// Nothing more can start.
+    Finished,
+    /// A person asked for it.
+    Stopped,
+    IterationLimit,
+    /// Several tasks failed in a row.
+    FailureStreak,
+    Interrupted { signal: i32 },
+    Provider { problem: Problem },
+    /// The machine let the run down: a full disk, say, or a git that fails.
+    Broken { problem: Problem },
+}

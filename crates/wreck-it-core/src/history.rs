@@ -1,0 +1,340 @@
+//! What a journal adds up to. Replaying it and running live go through the same [`History::apply`].
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+
+use crate::{
+    AttemptId, CommitId, Completion, Digest, Entry, Event, Kept, Landing, Setback, SetbackKind,
+    Sighting, Status, Task, TaskId, Usage,
+};
+
+/// All that is known about the tasks of one source, those since removed from it included.
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    tasks: HashMap<TaskId, TaskRecord>,
+    last_attempt: AttemptId,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaskRecord {
+    pub status: Status,
+    /// The status last seen or written in the source. Any other value there is a person's edit.
+    pub in_source: Status,
+    pub fingerprint: Digest,
+    /// `None` for a task that was marked complete by hand.
+    pub completion: Option<Completion>,
+    /// Whether it has completed since a person last reopened it. Recurring tasks keep this.
+    pub has_completed: bool,
+    /// When the last round ended, which is when a cooldown starts.
+    pub round_ended: Option<Timestamp>,
+    /// Failed attempts in this round.
+    pub failures: u32,
+    /// Conflicts since the last failure.
+    pub conflicts: u32,
+    /// The files that the next attempt starts with.
+    pub resume: Option<CommitId>,
+    /// The attempt whose outcome decides the status. A person's edit takes that right away.
+    pub active: Option<AttemptId>,
+    pub attempts: Vec<AttemptRecord>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AttemptRecord {
+    pub id: AttemptId,
+    pub number: u32,
+    /// Of the task as it read then.
+    pub fingerprint: Digest,
+    pub started: Timestamp,
+    pub base: CommitId,
+    pub usage: Option<Usage>,
+    pub candidate: Option<CommitId>,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    /// In flight, or left so by a run that died. It may have begun to land.
+    Open(Option<Landing>),
+    Completed(Completion),
+    Ended(Setback, Option<Kept>),
+}
+
+impl History {
+    pub fn task(&self, id: &TaskId) -> Option<&TaskRecord> {
+        self.tasks.get(id)
+    }
+
+    pub fn next_attempt(&self) -> AttemptId {
+        AttemptId(self.last_attempt.0 + 1)
+    }
+
+    /// Attempts that were started and have no outcome, oldest first.
+    pub fn open_attempts(&self) -> Vec<(&TaskId, &AttemptRecord)> {
+        let mut open: Vec<_> = (self.tasks.iter())
+            .flat_map(|(id, record)| record.attempts.iter().map(move |attempt| (id, attempt)))
+            .filter(|(_, attempt)| matches!(attempt.outcome, Outcome::Open(_)))
+            .collect();
+        open.sort_by_key(|(_, attempt)| attempt.id);
+        open
+    }
+
+    /// The tasks that are not as they were last seen or written.
+    pub fn edits_in(&self, tasks: &[Task]) -> Vec<Sighting> {
+        let sightings = tasks.iter().map(|task| Sighting {
+            task: task.id.clone(),
+            fingerprint: task.fingerprint(),
+            status: task.status,
+            last_attempt_at: task.last_attempt_at.and_then(|at| Timestamp::from_second(at).ok()),
+        });
+        let is_known = |seen: &Sighting| {
+            self.task(&seen.task).is_some_and(|record| {
+                record.fingerprint == seen.fingerprint && record.in_source == seen.status
+            })
+        };
+        sightings.filter(|seen| !is_known(seen)).collect()
+    }
+
+    pub fn apply(&mut self, Entry { at, event }: &Entry) {
+        match event {
+            Event::SourceRead { tasks } => {
+                for seen in tasks {
+                    (self.tasks.entry(seen.task.clone()))
+                        .and_modify(|record| record.take_edit(seen, *at))
+                        .or_insert_with(|| TaskRecord::first_seen(seen));
+                }
+            }
+            Event::SourceWritten { statuses } => {
+                for (task, status) in statuses {
+                    self.update(task, |record| record.in_source = *status);
+                }
+            }
+            Event::StatusSet { task, status } => {
+                self.update(task, |record| record.set_by_hand(*status, *at));
+            }
+            Event::TaskReopened { task } => self.update(task, TaskRecord::reopen),
+            Event::AttemptStarted { task, attempt, number, base, .. } => {
+                self.last_attempt = self.last_attempt.max(*attempt);
+                self.update(task, |record| record.start(*attempt, *number, base, *at));
+            }
+            Event::AgentFinished { task, attempt, usage } => {
+                self.update_attempt(task, *attempt, |attempt| attempt.usage = *usage);
+            }
+            Event::CandidateReady { task, attempt, commit } => {
+                self.update_attempt(task, *attempt, |it| it.candidate = Some(commit.clone()));
+            }
+            Event::LandingStarted { task, attempt, landing } => {
+                self.set_outcome(task, *attempt, Outcome::Open(Some(landing.clone())));
+            }
+            Event::TaskCompleted { task, attempt, completion } => {
+                if let Some(attempt) = attempt {
+                    self.set_outcome(task, *attempt, Outcome::Completed(completion.clone()));
+                }
+                self.update(task, |record| record.complete(*attempt, completion, *at));
+            }
+            Event::AttemptEnded { task, attempt, setback, kept } => {
+                self.set_outcome(task, *attempt, Outcome::Ended(setback.clone(), kept.clone()));
+                self.update(task, |record| record.end(*attempt, setback.kind, kept.as_ref()));
+            }
+            Event::TaskFailed { task } => self.update(task, |record| {
+                record.status = Status::Failed;
+                record.round_ended = Some(*at);
+            }),
+            Event::RunStarted(_)
+            | Event::CheckStarted { .. }
+            | Event::CheckFinished { .. }
+            | Event::Waiting { .. }
+            | Event::Notice { .. }
+            | Event::RunEnded { .. } => {}
+        }
+    }
+
+    fn update(&mut self, task: &TaskId, change: impl FnOnce(&mut TaskRecord)) {
+        if let Some(record) = self.tasks.get_mut(task) {
+            change(record);
+        }
+    }
+
+    fn update_attempt(&mut self, task: &TaskId, id: AttemptId, change: impl FnOnce(&mut AttemptRecord)) {
+        self.update(task, |record| {
+            if let Some(attempt) = record.attempts.iter_mut().rfind(|attempt| attempt.id == id) {
+                change(attempt);
+            }
+        });
+    }
+
+    fn set_outcome(&mut self, task: &TaskId, id: AttemptId, outcome: Outcome) {
+        self.update_attempt(task, id, |attempt| attempt.outcome = outcome);
+    }
+}
+
+impl TaskRecord {
+    /// The latest setback of the task as it reads now.
+    pub fn last_setback(&self) -> Option<&Setback> {
+        let last = self.attempts.last().filter(|last| last.fingerprint == self.fingerprint)?;
+        match &last.outcome {
+            Outcome::Ended(setback, _) => Some(setback),
+            Outcome::Open(_) | Outcome::Completed(_) => None,
+        }
+    }
+
+    fn first_seen(seen: &Sighting) -> Self {
+        Self {
+            status: seen.status,
+            in_source: seen.status,
+            fingerprint: seen.fingerprint.clone(),
+            completion: None,
+            has_completed: seen.status == Status::Completed,
+            round_ended: seen.last_attempt_at,
+            failures: 0,
+            conflicts: 0,
+            resume: None,
+            active: None,
+            attempts: Vec::new(),
+        }
+    }
+
+    fn take_edit(&mut self, seen: &Sighting, at: Timestamp) {
+        let reworded = self.fingerprint != seen.fingerprint;
+        let closed = matches!(seen.status, Status::Completed | Status::Skipped);
+        // Whoever clears a stale `inprogress` has not seen that the task landed since.
+        let unsticks = (self.in_source, seen.status) == (Status::InProgress, Status::Pending)
+            && self.status == Status::Completed;
+        if reworded && !closed {
+            // Another request under the old id: nothing of the old one carries over.
+            self.set_by_hand(Status::Pending, at);
+        } else if seen.status != self.in_source && seen.status != self.status && !unsticks {
+            self.set_by_hand(seen.status, at);
+        }
+        self.in_source = seen.status;
+        self.fingerprint = seen.fingerprint.clone();
+    }
+
+    fn set_by_hand(&mut self, status: Status, at: Timestamp) {
+        if status == Status::Completed && self.status == Status::Completed {
+            return;
+        }
+        self.reopen();
+        self.status = status;
+        self.has_completed = status == Status::Completed;
+        self.round_ended = matches!(status, Status::Completed | Status::Failed).then_some(at);
+    }
+
+    fn reopen(&mut self) {
+        self.status = Status::Pending;
+        self.completion = None;
+        self.failures = 0;
+        self.conflicts = 0;
+        self.resume = None;
+        self.active = None;
+    }
+
+    fn start(&mut self, id: AttemptId, number: u32, base: &CommitId, started: Timestamp) {
+        self.status = Status::InProgress;
+        self.active = Some(id);
+        self.attempts.push(AttemptRecord {
+            id,
+            number,
+            fingerprint: self.fingerprint.clone(),
+            started,
+            base: base.clone(),
+            usage: None,
+            candidate: None,
+            outcome: Outcome::Open(None),
+        });
+    }
+
+    fn complete(&mut self, attempt: Option<AttemptId>, completion: &Completion, at: Timestamp) {
+        if attempt.is_none() || attempt == self.active {
+            self.reopen();
+            self.status = Status::Completed;
+            self.completion = Some(completion.clone());
+            self.has_completed = true;
+            self.round_ended = Some(at);
+        }
+    }
+
+    fn end(&mut self, attempt: AttemptId, kind: SetbackKind, kept: Option<&Kept>) {
+        if self.active != Some(attempt) {
+            return;
+        }
+        self.status = Status::Pending;
+        self.active = None;
+        self.resume =
+            kept.filter(|_| kind != SetbackKind::Interrupted).map(|kept| kept.resume.clone());
+        if kind == SetbackKind::Conflict {
+            self.conflicts += 1;
+        } else if kind.is_failure() {
+            self.failures += 1;
+            self.conflicts = 0;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Proof;
+
+    /// Plays steps such as `see:pending start fail wrote:failed` and describes the result.
+    fn after(steps: &str) -> String {
+        let task: TaskId = "t".parse().unwrap();
+        let mut history = History::default();
+        let mut source = Task::new(task.clone(), "first");
+        for step in steps.split_whitespace() {
+            let (verb, status) = step.split_once(':').unwrap_or((step, "pending"));
+            let (task, attempt) = (task.clone(), history.last_attempt);
+            let ended = |kind| Event::AttemptEnded {
+                task: task.clone(),
+                attempt,
+                setback: Setback::new(kind, ""),
+                kept: None,
+            };
+            let event = match verb {
+                "see" | "reword" => {
+                    source.status = status.parse().unwrap();
+                    source.description += if verb == "reword" { " again" } else { "" };
+                    Event::SourceRead { tasks: history.edits_in(std::slice::from_ref(&source)) }
+                }
+                "wrote" => Event::SourceWritten { statuses: vec![(task, status.parse().unwrap())] },
+                "start" => {
+                    let (attempt, base) = (history.next_attempt(), "0".repeat(40).try_into().unwrap());
+                    Event::AttemptStarted { task, attempt, number: 1, allowed: 3, base }
+                }
+                "land" => {
+                    let completion = Completion { commit: None, proof: Proof::Unverified };
+                    Event::TaskCompleted { task, attempt: Some(attempt), completion }
+                }
+                "fail" => ended(SetbackKind::Check),
+                "conflict" => ended(SetbackKind::Conflict),
+                "give-up" => Event::TaskFailed { task },
+                other => panic!("no step {other}"),
+            };
+            history.apply(&Entry { at: Timestamp::UNIX_EPOCH, event });
+        }
+        let record = history.task(&task).unwrap();
+        let proof = if record.completion.is_some() { " proven" } else { "" };
+        format!("{} {}{proof}", record.status, record.failures)
+    }
+
+    #[test]
+    fn the_journal_wins_until_a_person_edits_the_source() {
+        for (steps, expected) in [
+            ("see start land see", "completed 0 proven"),
+            ("see start land see:completed", "completed 0 proven"),
+            ("see start land wrote:completed see", "pending 0"),
+            ("see start land wrote:completed reword:completed", "completed 0 proven"),
+            ("see start land reword", "pending 0"),
+            ("see start wrote:inprogress land see", "completed 0 proven"),
+            ("see see:completed", "completed 0"),
+            ("see start fail start conflict see", "pending 1"),
+            ("see start fail give-up wrote:failed see:failed", "failed 1"),
+            ("see start fail give-up wrote:failed see", "pending 0"),
+            ("see start fail give-up wrote:failed reword:failed", "pending 0"),
+            ("see start see:skipped fail", "skipped 0"),
+            ("see start reword land", "pending 0"),
+        ] {
+            assert_eq!(after(steps), expected, "{steps}");
+        }
+    }
+}

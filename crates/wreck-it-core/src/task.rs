@@ -1,0 +1,276 @@
+//! One task, as its source describes it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Problem, TaskId, text};
+
+/// A piece of work for one agent. Only `id` and `description` need a value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub id: TaskId,
+    pub description: String,
+    pub status: Status,
+    pub role: Role,
+    pub kind: Kind,
+    /// How long a recurring task rests after a round.
+    pub cooldown_seconds: Option<u64>,
+    /// When a recurring task last ran, in Unix seconds. It counts until the journal knows better.
+    pub last_attempt_at: Option<i64>,
+    /// Lower phases finish first. Without one, a task is in its epic's phase, else in phase 1.
+    pub phase: Option<u32>,
+    pub depends_on: Vec<TaskId>,
+    /// The epic that this task is part of.
+    pub parent_id: Option<TaskId>,
+    /// Higher starts sooner.
+    pub priority: i64,
+    /// The task's length relative to others, for finding the longest chain.
+    pub complexity: u32,
+    /// The agent's time limit for one attempt.
+    pub timeout_seconds: Option<u64>,
+    /// N allows N+1 attempts.
+    pub max_retries: Option<u32>,
+    pub acceptance_criteria: Vec<String>,
+    /// A shell command that must pass in addition to the project's check.
+    pub verify: Option<String>,
+    /// Patterns for files that define the checks and that this task may change all the same.
+    pub may_edit: Vec<String>,
+    pub inputs: Vec<Input>,
+    pub outputs: Vec<Artefact>,
+    pub labels: Vec<String>,
+    pub runtime: Option<Runtime>,
+    /// Fields in the source that would change what runs, and that wreck-it cannot honour.
+    #[serde(skip)]
+    pub unsupported_fields: Vec<String>,
+}
+
+impl Task {
+    pub fn new(id: TaskId, description: impl Into<String>) -> Self {
+        Self {
+            id,
+            description: description.into(),
+            status: Status::Pending,
+            role: Role::Implementer,
+            kind: Kind::Milestone,
+            cooldown_seconds: None,
+            last_attempt_at: None,
+            phase: None,
+            depends_on: Vec::new(),
+            parent_id: None,
+            priority: 0,
+            complexity: 1,
+            timeout_seconds: None,
+            max_retries: None,
+            acceptance_criteria: Vec::new(),
+            verify: None,
+            may_edit: Vec::new(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            labels: Vec::new(),
+            runtime: None,
+            unsupported_fields: Vec::new(),
+        }
+    }
+
+    /// Tells this task from another that reuses its id. Re-wrapping the text does not change it.
+    pub fn fingerprint(&self) -> Digest {
+        Digest::of(self.description.split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+
+    pub fn is_recurring(&self) -> bool {
+        self.kind == Kind::Recurring
+    }
+
+    /// The first thing that this task asks for and wreck-it cannot do.
+    pub fn unsupported(&self) -> Option<String> {
+        if self.role != Role::Implementer {
+            return Some(format!("the role \"{}\"", self.role));
+        }
+        if let Some(runtime) = self.runtime.filter(|&runtime| runtime != Runtime::Local) {
+            return Some(format!("the runtime \"{runtime}\""));
+        }
+        if self.outputs.iter().any(|output| output.kind == ArtefactKind::SubTaskManifest) {
+            return Some(format!("an output of kind \"{}\"", ArtefactKind::SubTaskManifest));
+        }
+        self.unsupported_fields.first().map(|field| format!("the field \"{field}\""))
+    }
+}
+
+/// Defines an enum that is written as one fixed word, and read in any case, with any separators,
+/// or as one of its aliases.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident, $what:literal {
+        $($(#[$variant_doc:meta])* $variant:ident = $word:literal $(| $alias:literal)*,)+
+    }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[serde(try_from = "String")]
+        pub enum $name {
+            $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)+
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)+
+                }
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::Problem;
+
+            fn from_str(word: &str) -> Result<Self, Self::Err> {
+                let folded = $crate::text::fold(word);
+                $(if [$word $(, $alias)*].iter().any(|known| $crate::text::fold(known) == folded) {
+                    return Ok(Self::$variant);
+                })+
+                Err($crate::Problem::new(
+                    format!("{:?} is not a known {}", $crate::text::headline(word, 40), $what),
+                    format!("Use one of: {}.", [$($word),+].join(", ")),
+                ))
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(word: String) -> Result<Self, String> {
+                word.parse().map_err(|problem: $crate::Problem| format!("{problem}. {}", problem.fix))
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+pub(crate) use words;
+
+words! {
+    /// Where a task stands.
+    Status, "status" {
+        Pending = "pending" | "todo" | "open" | "not started",
+        InProgress = "inprogress" | "running" | "doing",
+        Completed = "completed" | "complete" | "done",
+        Failed = "failed",
+        /// Put aside by a person.
+        Skipped = "skipped" | "deferred" | "cancelled" | "canceled",
+    }
+}
+
+words! {
+    /// What sort of agent a task is for.
+    Role, "role" {
+        Implementer = "implementer",
+        Ideas = "ideas",
+        Evaluator = "evaluator",
+        SecurityGate = "security_gate",
+        CoverageEnforcer = "coverage_enforcer",
+        ChangelogGenerator = "changelog_generator",
+    }
+}
+
+words! {
+    /// Whether a task is done once, or again and again.
+    Kind, "kind" {
+        Milestone = "milestone",
+        Recurring = "recurring",
+    }
+}
+
+words! {
+    /// Where a task's work is done.
+    Runtime, "runtime" {
+        Local = "local",
+        Cloud = "cloud",
+        Gastown = "gastown",
+    }
+}
+
+words! {
+    /// What an output holds.
+    ArtefactKind, "output kind" {
+        File = "file",
+        Json = "json",
+        Summary = "summary",
+        SubTaskManifest = "sub_task_manifest",
+    }
+}
+
+/// A file that a task promises to leave for others.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Artefact {
+    pub kind: ArtefactKind,
+    pub name: String,
+    /// Relative to the work directory, and inside it.
+    pub path: String,
+}
+
+/// Another task's output, written `task-id/output-name`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Input {
+    pub task: TaskId,
+    pub name: String,
+}
+
+impl FromStr for Input {
+    type Err = Problem;
+
+    fn from_str(key: &str) -> Result<Self, Problem> {
+        match key.trim().rsplit_once('/') {
+            Some((task, name)) if !name.is_empty() => {
+                Ok(Self { task: task.parse()?, name: name.to_owned() })
+            }
+            _ => Err(Problem::new(
+                format!("the input {:?} names no task and output", text::headline(key, 40)),
+                "Write it as \"task-id/output-name\".",
+            )),
+        }
+    }
+}
+
+impl TryFrom<String> for Input {
+    type Error = Problem;
+
+    fn try_from(key: String) -> Result<Self, Problem> {
+        key.parse()
+    }
+}
+
+impl From<Input> for String {
+    fn from(input: Input) -> Self {
+        input.to_string()
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.task, self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn statuses_are_read_in_their_usual_spellings_and_written_in_one() {
+        for word in ["inprogress", "in-progress", "in_progress", "In Progress"] {
+            assert_eq!(word.parse(), Ok(Status::InProgress));
+        }
+        assert_eq!("DONE".parse(), Ok(Status::Completed));
+        assert_eq!(serde_json::to_string(&Status::InProgress).unwrap(), "\"inprogress\"");
+        assert_eq!(
+            "finished?".parse::<Status>().unwrap_err().fix,
+            "Use one of: pending, inprogress, completed, failed, skipped."
+        );
+    }
+}
