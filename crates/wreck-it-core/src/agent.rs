@@ -1,7 +1,6 @@
 //! An agent: something that takes a prompt and edits the files in a folder.
 
 use std::ffi::OsString;
-use std::ops::AddAssign;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -62,11 +61,14 @@ pub struct Usage {
     pub cost_usd: Option<f64>,
 }
 
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.input_tokens += other.input_tokens;
-        self.output_tokens += other.output_tokens;
-        self.cost_usd = self.cost_usd.zip(other.cost_usd).map(|(ours, theirs)| ours + theirs);
+impl Usage {
+    /// `None` if there is nothing to add up. One unknown cost makes the total unknown.
+    pub fn total(parts: impl IntoIterator<Item = Self>) -> Option<Self> {
+        parts.into_iter().reduce(|sum, part| Self {
+            input_tokens: sum.input_tokens + part.input_tokens,
+            output_tokens: sum.output_tokens + part.output_tokens,
+            cost_usd: sum.cost_usd.zip(part.cost_usd).map(|(sum, part)| sum + part),
+        })
     }
 }
 

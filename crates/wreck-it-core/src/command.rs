@@ -10,6 +10,11 @@ pub enum Command {
     /// Start nothing new, and let the attempts in flight finish.
     Stop,
     /// Setting `pending` also grants fresh attempts and ends a cooldown.
-    SetStatus { tasks: Vec<TaskId>, status: Status },
-    AddTask { task: Box<Task> },
+    SetStatus {
+        tasks: Vec<TaskId>,
+        status: Status,
+    },
+    AddTask {
+        task: Box<Task>,
+    },
 }

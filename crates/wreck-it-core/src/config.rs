@@ -41,6 +41,13 @@ pub struct Config {
 }
 
 impl Config {
+    /// The provider that is named, or that naming a command implies.
+    pub fn provider(&self) -> Provider {
+        let implied =
+            if self.agent_command.is_some() { Provider::Command } else { Provider::Claude };
+        self.model_provider.unwrap_or(implied)
+    }
+
     /// The most attempts that one run may start, if there is a limit.
     pub fn iteration_limit(&self) -> Option<u64> {
         Some(self.max_iterations.unwrap_or(100)).filter(|&limit| limit > 0)

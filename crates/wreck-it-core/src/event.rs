@@ -20,34 +20,89 @@ pub struct Entry {
 pub enum Event {
     RunStarted(Box<RunSetup>),
     /// These tasks are new in the source, or a person changed their description or status there.
-    SourceRead { tasks: Vec<Sighting> },
+    SourceRead {
+        tasks: Vec<Sighting>,
+    },
     /// The source now shows these statuses.
-    SourceWritten { statuses: Vec<(TaskId, Status)> },
+    SourceWritten {
+        statuses: Vec<(TaskId, Status)>,
+    },
     /// A person set a status through a command.
-    StatusSet { task: TaskId, status: Status },
+    StatusSet {
+        task: TaskId,
+        status: Status,
+    },
     /// A recurring task is due, an epic has open children again, or nobody works on a task that the
     /// source calls `inprogress`.
-    TaskReopened { task: TaskId },
+    TaskReopened {
+        task: TaskId,
+    },
     /// `number` is one more than the task's failed attempts, and at most `allowed`.
-    AttemptStarted { task: TaskId, attempt: AttemptId, number: u32, allowed: u32, base: CommitId },
-    AgentFinished { task: TaskId, attempt: AttemptId, usage: Option<Usage> },
+    AttemptStarted {
+        task: TaskId,
+        attempt: AttemptId,
+        number: u32,
+        allowed: u32,
+        base: CommitId,
+    },
+    AgentFinished {
+        task: TaskId,
+        attempt: AttemptId,
+        usage: Option<Usage>,
+    },
     /// The work passed the guard and is a commit, which has not been checked yet.
-    CandidateReady { task: TaskId, attempt: AttemptId, commit: CommitId },
-    CheckStarted { task: TaskId, attempt: AttemptId, kind: CheckKind, command: String },
-    CheckFinished { task: TaskId, attempt: AttemptId, kind: CheckKind, passed: bool },
+    CandidateReady {
+        task: TaskId,
+        attempt: AttemptId,
+        commit: CommitId,
+    },
+    CheckStarted {
+        task: TaskId,
+        attempt: AttemptId,
+        kind: CheckKind,
+        command: String,
+    },
+    CheckFinished {
+        task: TaskId,
+        attempt: AttemptId,
+        kind: CheckKind,
+        passed: bool,
+    },
     /// On disk before the branch moves, so that recovery can tell whether it did.
-    LandingStarted { task: TaskId, attempt: AttemptId, landing: Landing },
+    LandingStarted {
+        task: TaskId,
+        attempt: AttemptId,
+        landing: Landing,
+    },
     /// Sent once the commit is on the branch. An epic has no attempt.
-    TaskCompleted { task: TaskId, attempt: Option<AttemptId>, completion: Completion },
+    TaskCompleted {
+        task: TaskId,
+        attempt: Option<AttemptId>,
+        completion: Completion,
+    },
     /// The attempt is over and nothing of it landed.
-    AttemptEnded { task: TaskId, attempt: AttemptId, setback: Setback, kept: Option<Kept> },
+    AttemptEnded {
+        task: TaskId,
+        attempt: AttemptId,
+        setback: Setback,
+        kept: Option<Kept>,
+    },
     /// The task has no attempts left.
-    TaskFailed { task: TaskId },
+    TaskFailed {
+        task: TaskId,
+    },
     /// No agent starts before `until`.
-    Waiting { until: Timestamp, reason: String },
+    Waiting {
+        until: Timestamp,
+        reason: String,
+    },
     /// Something that a person should know.
-    Notice { text: String },
-    RunEnded { reason: StopReason },
+    Notice {
+        text: String,
+    },
+    RunEnded {
+        reason: StopReason,
+    },
 }
 
 /// How a run is set up.
@@ -133,7 +188,10 @@ impl fmt::Display for Proof {
         match self {
             Self::Verified { commands } => write!(f, "verified by `{}`", commands.join("` and `")),
             Self::OwnCheckOnly { command } => {
-                write!(f, "passed only its own `{command}`; the project's check was already failing")
+                write!(
+                    f,
+                    "passed only its own `{command}`; the project's check was already failing"
+                )
             }
             Self::Unverified => f.write_str("unverified: there was no check to run"),
             Self::NothingToDo => f.write_str("nothing needed changing"),
@@ -214,8 +272,14 @@ pub enum StopReason {
     IterationLimit,
     /// Several tasks failed in a row.
     FailureStreak,
-    Interrupted { signal: i32 },
-    Provider { problem: Problem },
+    Interrupted {
+        signal: i32,
+    },
+    Provider {
+        problem: Problem,
+    },
     /// The machine let the run down: a full disk, say, or a git that fails.
-    Broken { problem: Problem },
+    Broken {
+        problem: Problem,
+    },
 }

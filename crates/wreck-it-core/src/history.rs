@@ -155,7 +155,12 @@ impl History {
         }
     }
 
-    fn update_attempt(&mut self, task: &TaskId, id: AttemptId, change: impl FnOnce(&mut AttemptRecord)) {
+    fn update_attempt(
+        &mut self,
+        task: &TaskId,
+        id: AttemptId,
+        change: impl FnOnce(&mut AttemptRecord),
+    ) {
         self.update(task, |record| {
             if let Some(attempt) = record.attempts.iter_mut().rfind(|attempt| attempt.id == id) {
                 change(attempt);
@@ -198,8 +203,10 @@ impl TaskRecord {
         let reworded = self.fingerprint != seen.fingerprint;
         let closed = matches!(seen.status, Status::Completed | Status::Skipped);
         // Whoever clears a stale `inprogress` has not seen that the task landed since.
+        let is_landing =
+            self.attempts.last().is_some_and(|last| matches!(last.outcome, Outcome::Open(Some(_))));
         let unsticks = (self.in_source, seen.status) == (Status::InProgress, Status::Pending)
-            && self.status == Status::Completed;
+            && (self.status == Status::Completed || is_landing);
         if reworded && !closed {
             // Another request under the old id: nothing of the old one carries over.
             self.set_by_hand(Status::Pending, at);
@@ -298,7 +305,8 @@ mod tests {
                 }
                 "wrote" => Event::SourceWritten { statuses: vec![(task, status.parse().unwrap())] },
                 "start" => {
-                    let (attempt, base) = (history.next_attempt(), "0".repeat(40).try_into().unwrap());
+                    let (attempt, base) =
+                        (history.next_attempt(), "0".repeat(40).try_into().unwrap());
                     Event::AttemptStarted { task, attempt, number: 1, allowed: 3, base }
                 }
                 "land" => {

@@ -90,7 +90,9 @@ impl Plan {
 
     /// The task itself, then the epics that it is part of, innermost first.
     pub fn lineage(&self, task: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(task), |&task| self.position(self.tasks[task].parent_id.as_ref()?))
+        std::iter::successors(Some(task), |&task| {
+            self.position(self.tasks[task].parent_id.as_ref()?)
+        })
     }
 
     /// Whether no task says anything about order, so that the order of the file is all there is.
@@ -142,16 +144,20 @@ impl Plan {
                 .chain(task.inputs.iter().map(|input| ("takes an input from", &input.task)));
             for (verb, id) in references {
                 if self.position(id).is_none() && !was_completed(id) {
-                    let message = format!("task \"{}\" {verb} \"{id}\", which does not exist", task.id);
+                    let message =
+                        format!("task \"{}\" {verb} \"{id}\", which does not exist", task.id);
                     return Err(fault(position, message, self.suggestion(id, Some(&task.id))));
                 }
             }
             for input in &task.inputs {
                 let Some(producer) = self.task(&input.task) else { continue };
                 if !producer.outputs.iter().any(|output| output.name == input.name) {
-                    let message =
-                        format!("task \"{}\" takes the input \"{input}\", which nothing produces", task.id);
-                    let fix = format!("Add \"{}\" to the outputs of \"{}\".", input.name, input.task);
+                    let message = format!(
+                        "task \"{}\" takes the input \"{input}\", which nothing produces",
+                        task.id
+                    );
+                    let fix =
+                        format!("Add \"{}\" to the outputs of \"{}\".", input.name, input.task);
                     return Err(fault(position, message, fix));
                 }
             }
@@ -189,7 +195,9 @@ impl Plan {
     fn endless_lineage(&self, lineage: &[usize]) -> PlanError {
         let last = lineage[MAX_EPIC_DEPTH];
         let message = match lineage[..MAX_EPIC_DEPTH].iter().rposition(|&task| task == last) {
-            Some(start) => format!("these tasks are each other's parents: {}", self.chain(&lineage[start..])),
+            Some(start) => {
+                format!("these tasks are each other's parents: {}", self.chain(&lineage[start..]))
+            }
             None => format!("epics are nested more than {MAX_EPIC_DEPTH} deep"),
         };
         fault(last, message, "Remove a parent_id.")
@@ -234,7 +242,9 @@ impl Plan {
         for (position, task) in self.tasks.iter().enumerate() {
             let implied = task.inputs.iter().filter(|input| !task.depends_on.contains(&input.task));
             let producers = implied.filter_map(|input| self.position(&input.task));
-            wanted.extend(producers.map(|producer| (self.start_of(position), NodeIndex::new(producer))));
+            wanted.extend(
+                producers.map(|producer| (self.start_of(position), NodeIndex::new(producer))),
+            );
         }
         if wanted.is_empty() {
             return false;
@@ -263,8 +273,9 @@ impl Plan {
 
     /// The shortest cycle through the first task that is on one.
     fn cycle(&self) -> PlanError {
-        let cyclic =
-            |nodes: &Vec<NodeIndex>| nodes.len() > 1 || self.graph.contains_edge(nodes[0], nodes[0]);
+        let cyclic = |nodes: &Vec<NodeIndex>| {
+            nodes.len() > 1 || self.graph.contains_edge(nodes[0], nodes[0])
+        };
         let on_cycles = kosaraju_scc(&self.graph).into_iter().filter(cyclic).flatten();
         let start = on_cycles.min().unwrap_or_default();
         let closes = |node| self.graph.contains_edge(node, start);
@@ -277,7 +288,11 @@ impl Plan {
             "Remove one of these links from depends_on."
         };
         nodes.retain(|&node| node < self.tasks.len());
-        fault(start.index(), format!("these tasks wait for each other: {}", self.chain(&nodes)), fix)
+        fault(
+            start.index(),
+            format!("these tasks wait for each other: {}", self.chain(&nodes)),
+            fix,
+        )
     }
 
     fn chain(&self, tasks: &[usize]) -> String {

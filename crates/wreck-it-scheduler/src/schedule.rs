@@ -109,7 +109,8 @@ impl Schedule {
         let mut node = task;
         loop {
             let mut needs = self.plan.needs(node);
-            (node, _) = needs.find(|&(needed, need)| !self.nodes[needed].standing.gives.meets(need))?;
+            (node, _) =
+                needs.find(|&(needed, need)| !self.nodes[needed].standing.gives.meets(need))?;
             if node < self.plan.tasks().len() {
                 return Some(node);
             }
@@ -144,7 +145,8 @@ impl Schedule {
     fn count_needs(&mut self) {
         let plan = Arc::clone(&self.plan);
         for &node in plan.dependants_first().iter().rev() {
-            let is_unmet = |&(needed, need): &(usize, _)| !self.nodes[needed].standing.gives.meets(need);
+            let is_unmet =
+                |&(needed, need): &(usize, _)| !self.nodes[needed].standing.gives.meets(need);
             self.nodes[node].unmet = plan.needs(node).filter(is_unmet).count();
             if self.completes_by_itself(node) {
                 self.nodes[node].standing.gives = Gives::Everything;

@@ -37,7 +37,8 @@ impl Standing {
         if record.status == Status::Skipped {
             return Self::PUT_ASIDE;
         }
-        let done = record.status == Status::Completed || task.is_recurring() && record.has_completed;
+        let done =
+            record.status == Status::Completed || task.is_recurring() && record.has_completed;
         let resting = next_round(task, record).is_some_and(|next| next > now);
         Self {
             due: record.status == Status::Pending && !resting,

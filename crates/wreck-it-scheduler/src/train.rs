@@ -11,13 +11,24 @@ use wreck_it_core::{AttemptId, CommitId};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
     /// Make the car's change into a commit on `onto`.
-    Stack { onto: CommitId },
-    Check { onto: CommitId, commit: CommitId },
+    Stack {
+        onto: CommitId,
+    },
+    Check {
+        onto: CommitId,
+        commit: CommitId,
+    },
     /// The check in progress is of a stack that no longer exists. End it, and report as usual.
     Abort,
     /// The check failed on the real tip. Find out whether the task is to blame.
-    Judge { onto: CommitId, commit: CommitId },
-    Land { onto: CommitId, commit: CommitId },
+    Judge {
+        onto: CommitId,
+        commit: CommitId,
+    },
+    Land {
+        onto: CommitId,
+        commit: CommitId,
+    },
     /// The change conflicts with the real tip. The car has left the train.
     SendBack,
 }
@@ -97,7 +108,9 @@ impl Train {
         car.state = match (std::mem::replace(&mut car.state, State::Unstacked), report) {
             (State::Stacking, Report::Stacked(commit)) => State::Stacked(commit),
             (State::Stacking, Report::Conflicted) => State::Conflicted,
-            (State::Checking(commit) | State::Judging(commit), Report::Passed) => State::Passed(commit),
+            (State::Checking(commit) | State::Judging(commit), Report::Passed) => {
+                State::Passed(commit)
+            }
             (State::Checking(commit), Report::Failed) => State::Failed(commit),
             (State::Landing(commit), Report::Landed) => {
                 self.tip = commit;
@@ -120,13 +133,19 @@ impl Train {
         let mut first = true;
         self.cars.retain_mut(|car| {
             let step = match &ahead {
-                Some(onto) if car.onto == *onto && car.state != State::Unstacked => car.advance(first),
+                Some(onto) if car.onto == *onto && car.state != State::Unstacked => {
+                    car.advance(first)
+                }
                 onto => car.restack(onto.as_ref()),
             };
             let in_place = ahead.as_ref() == Some(&car.onto);
             ahead = match &car.state {
-                State::Failed(_) | State::Judging(_) | State::Conflicted if in_place => ahead.take(),
-                State::Checking(commit) | State::Passed(commit) | State::Landing(commit) if in_place => {
+                State::Failed(_) | State::Judging(_) | State::Conflicted if in_place => {
+                    ahead.take()
+                }
+                State::Checking(commit) | State::Passed(commit) | State::Landing(commit)
+                    if in_place =>
+                {
                     Some(commit.clone())
                 }
                 _ => None,
@@ -145,9 +164,15 @@ impl Car {
     fn advance(&mut self, first: bool) -> Option<Step> {
         let onto = self.onto.clone();
         let (state, step) = match self.state.clone() {
-            State::Stacked(commit) => (State::Checking(commit.clone()), Step::Check { onto, commit }),
-            State::Failed(commit) if first => (State::Judging(commit.clone()), Step::Judge { onto, commit }),
-            State::Passed(commit) if first => (State::Landing(commit.clone()), Step::Land { onto, commit }),
+            State::Stacked(commit) => {
+                (State::Checking(commit.clone()), Step::Check { onto, commit })
+            }
+            State::Failed(commit) if first => {
+                (State::Judging(commit.clone()), Step::Judge { onto, commit })
+            }
+            State::Passed(commit) if first => {
+                (State::Landing(commit.clone()), Step::Land { onto, commit })
+            }
             State::Conflicted if first => (State::Conflicted, Step::SendBack),
             _ => return None,
         };
@@ -162,7 +187,8 @@ impl Car {
                 self.state = State::Aborting;
                 Some(Step::Abort)
             }
-            (State::Stacking | State::Aborting | State::Judging(_) | State::Landing(_), _) | (_, None) => None,
+            (State::Stacking | State::Aborting | State::Judging(_) | State::Landing(_), _)
+            | (_, None) => None,
             (_, Some(onto)) => {
                 self.onto = onto.clone();
                 self.state = State::Stacking;

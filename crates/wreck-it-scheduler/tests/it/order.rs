@@ -14,7 +14,8 @@ const MARKS: [char; 7] = ['<', '^', '@', '!', '*', '~', ':'];
 fn task(word: &str) -> (Task, Standing) {
     let mut values = word.split(MARKS);
     let mut task = Task::new(values.next().unwrap().parse().unwrap(), "do it");
-    task.outputs = vec![Artefact { kind: ArtefactKind::File, name: "out".into(), path: "o".into() }];
+    task.outputs =
+        vec![Artefact { kind: ArtefactKind::File, name: "out".into(), path: "o".into() }];
     let mut standing = Standing { due: true, gives: Gives::Nothing };
     for (mark, value) in word.matches(MARKS).zip(values) {
         match (mark, value) {
@@ -80,7 +81,12 @@ fn tasks_are_ready_and_run_in_the_designed_order() {
 fn broken_plans_name_the_fault() {
     for (words, task, message, fix) in [
         ("a b a", 2, "tasks 1 and 3 both have the id \"a\"", "id of its own"),
-        ("setup build<setpu", 1, "task \"build\" depends on \"setpu\", which does not exist", "\"setup\""),
+        (
+            "setup build<setpu",
+            1,
+            "task \"build\" depends on \"setpu\", which does not exist",
+            "\"setup\"",
+        ),
         ("x a<c b<a c<b", 1, "these tasks wait for each other: a -> c -> b -> a", "depends_on"),
         ("a<a", 0, "these tasks wait for each other: a -> a", "depends_on"),
         ("a<b b@2", 0, "these tasks wait for each other: a -> b -> a", "lower phases"),

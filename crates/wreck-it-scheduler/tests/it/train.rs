@@ -46,7 +46,10 @@ impl World {
         });
         let plan = Arc::new(Plan::new(tasks.collect(), |_| false).unwrap());
         Self {
-            schedule: Schedule::new(plan.clone(), |_| Standing { due: true, gives: Gives::Nothing }),
+            schedule: Schedule::new(plan.clone(), |_| Standing {
+                due: true,
+                gives: Gives::Nothing,
+            }),
             train: Train::new(commit_id(0)),
             branch: commit_id(0),
             commits: HashMap::from([(commit_id(0), (None, Tree::new()))]),
@@ -152,7 +155,9 @@ impl World {
                 }
                 return;
             }
-            Some(Step::Land { onto, .. }) if onto != self.branch => Report::TipMoved(self.branch.clone()),
+            Some(Step::Land { onto, .. }) if onto != self.branch => {
+                Report::TipMoved(self.branch.clone())
+            }
             Some(Step::Land { onto, commit }) => {
                 assert!(self.verified.contains(&commit), "landed a commit that was not checked");
                 assert_eq!(self.commits[&commit].0, Some(onto), "not a fast-forward");
@@ -176,7 +181,10 @@ fn only_verified_trees_land_and_the_run_ends_whatever_goes_wrong() {
         world.run();
         for task in (0..world.plan.tasks().len()).filter(|task| !world.landed.contains(task)) {
             let tries = world.attempts.iter().filter(|&&tried| tried == task).count();
-            assert!(tries >= 3 || world.schedule.blocker(task).is_some(), "seed {seed} lost {task}");
+            assert!(
+                tries >= 3 || world.schedule.blocker(task).is_some(),
+                "seed {seed} lost {task}"
+            );
         }
     }
 }

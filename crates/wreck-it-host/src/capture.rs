@@ -1,0 +1,116 @@
+//! Stores a program's output in flat memory and bounded disk space, with secrets redacted.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use wreck_it_core::{Transcript, text};
+
+use crate::{Result, Secrets, files};
+
+/// How much of the start and of the end of an output is stored.
+const HEAD_BYTES: usize = 2 << 20;
+const TAIL_BYTES: usize = 512 << 10;
+/// How much of it is quoted in a failure.
+const EXCERPT_BYTES: usize = 9_000;
+
+/// Appends the start of an output to a file as it arrives, and the end when it is finished.
+pub struct Capture<'a> {
+    path: PathBuf,
+    secrets: &'a Secrets,
+    /// Not yet redacted, because a secret may continue in the next chunk.
+    pending: Vec<u8>,
+    /// The first bytes, for the excerpt.
+    opening: Vec<u8>,
+    tail: VecDeque<u8>,
+    total: u64,
+    written: Result<()>,
+}
+
+impl<'a> Capture<'a> {
+    pub fn new(path: PathBuf, secrets: &'a Secrets) -> Self {
+        let (pending, opening, tail) = Default::default();
+        Self { path, secrets, pending, opening, tail, total: 0, written: Ok(()) }
+    }
+
+    /// Completes the file, and returns an excerpt of the output that fits in a prompt.
+    pub fn finish(mut self) -> Result<String> {
+        self.release(self.pending.len());
+        self.written?;
+        let tail = self.tail.make_contiguous();
+        let last = |bytes: u64| &tail[tail.len().saturating_sub(bytes as usize)..];
+        let unwritten = self.total.saturating_sub(HEAD_BYTES as u64);
+        if unwritten > 0 {
+            files::append(&self.path, with_gap(&[], unwritten, last(unwritten)))?;
+        }
+        let after_opening = self.total - self.opening.len() as u64;
+        let ending = last(after_opening.min((EXCERPT_BYTES - self.opening.len()) as u64));
+        let excerpt = with_gap(&self.opening, after_opening, ending);
+        Ok(String::from_utf8_lossy(&excerpt).trim().to_owned())
+    }
+
+    fn release(&mut self, end: usize) {
+        let mut bytes = Vec::with_capacity(end);
+        let used = self.secrets.redact_up_to(&self.pending, end, &mut bytes);
+        self.pending.drain(..used);
+
+        let fitting =
+            |limit: usize| &bytes[..bytes.len().min(limit.saturating_sub(self.total as usize))];
+        self.opening.extend_from_slice(fitting(EXCERPT_BYTES / 3));
+        if self.written.is_ok() && !fitting(HEAD_BYTES).is_empty() {
+            self.written = files::append(&self.path, fitting(HEAD_BYTES));
+        }
+        self.total += bytes.len() as u64;
+        self.tail.extend(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]);
+        self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+    }
+}
+
+impl Transcript for Capture<'_> {
+    fn record(&mut self, bytes: &[u8]) {
+        self.pending.extend_from_slice(bytes);
+        self.release(self.pending.len().saturating_sub(self.secrets.margin()));
+    }
+}
+
+/// `start`, then `end`, which is the last part of the `following` bytes.
+fn with_gap(start: &[u8], following: u64, end: &[u8]) -> Vec<u8> {
+    let left_out = following - end.len() as u64;
+    let gap = if left_out > 0 { text::gap(left_out) } else { String::new() };
+    [start, gap.as_bytes(), end].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::secrets::tests::from_dotenv;
+
+    fn capture(output: &str, chunk: usize) -> (String, String) {
+        let dir = tempfile::tempdir().unwrap();
+        let secrets = from_dotenv("TOKEN=hunter22");
+        let mut capture = Capture::new(dir.path().join("log"), &secrets);
+        output.as_bytes().chunks(chunk).for_each(|bytes| capture.record(bytes));
+        (capture.finish().unwrap(), std::fs::read_to_string(dir.path().join("log")).unwrap())
+    }
+
+    #[test]
+    fn a_secret_is_redacted_however_the_output_is_cut() {
+        for chunk in 1..30 {
+            let expected = "a [redacted][redacted] b hunter2".to_owned();
+            assert_eq!(
+                capture("a hunter22hunter22 b hunter2", chunk),
+                (expected.clone(), expected)
+            );
+        }
+    }
+
+    #[test]
+    fn long_output_keeps_its_ends() {
+        let (excerpt, stored) = capture(&format!("first{}last", "x".repeat(3 << 20)), 65_536);
+        for (text, most) in [(excerpt, EXCERPT_BYTES), (stored, HEAD_BYTES + TAIL_BYTES)] {
+            assert!(text.starts_with("firstx") && text.ends_with("xlast"));
+            assert!(text.contains("bytes left out") && text.len() < most + 50);
+        }
+        let whole = "y".repeat(HEAD_BYTES + 10);
+        assert!(capture(&whole, 65_536).1 == whole);
+    }
+}

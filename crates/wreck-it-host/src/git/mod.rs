@@ -1,0 +1,21 @@
+//! The user's repository.
+//!
+//! gix reads and writes objects. `git` does whatever involves refs, the index, hooks, signing or a
+//! remote, where only it does all that users have configured.
+
+mod cli;
+mod committer;
+mod landing;
+mod objects;
+mod remote;
+mod repo;
+mod settings;
+mod status;
+
+pub(crate) use cli::{Git, nul_separated, path_from};
+pub use committer::Committer;
+pub use landing::{Advance, Obstacle};
+pub use objects::{Change, Replay, has_conflict_markers};
+pub use repo::Repo;
+pub use settings::Settings;
+pub(crate) use status::{State, StatusEntry};

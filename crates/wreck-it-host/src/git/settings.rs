@@ -1,0 +1,61 @@
+//! The git configuration that is in force in a checkout.
+
+use bstr::{BStr, BString, ByteSlice, ByteVec};
+
+use super::Repo;
+use crate::Result;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Setting {
+    pub(crate) scope: BString,
+    /// Section and name are in lower case.
+    pub(crate) key: BString,
+    pub(crate) value: BString,
+}
+
+/// Every setting, in git's order, with includes followed. Conditional includes depend on where a
+/// repository is, so a slot could not work this out for itself.
+#[derive(Clone, Debug)]
+pub struct Settings(pub(crate) Vec<Setting>);
+
+impl Settings {
+    pub async fn read(repo: &Repo) -> Result<Self> {
+        let output = repo.git("config --list --show-scope -z").run().await?;
+        let fields: Vec<&[u8]> = output.split_str("\0").collect();
+        let settings = fields.chunks_exact(2).map(|pair| {
+            // A key with no value is git's shorthand for true.
+            let (key, value) = pair[1].split_once_str("\n").unwrap_or((pair[1], b"true"));
+            Setting { scope: pair[0].into(), key: key.into(), value: value.into() }
+        });
+        Ok(Self(settings.collect()))
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&BStr> {
+        self.0.iter().rfind(|setting| setting.key == key).map(|setting| setting.value.as_bstr())
+    }
+
+    pub(crate) fn is_on(&self, key: &str) -> bool {
+        let parse = |value: &BStr| gix::config::Boolean::try_from(value).ok();
+        self.get(key).and_then(parse).is_some_and(|on| on.0)
+    }
+
+    /// The text of a config file that holds these settings.
+    pub(crate) fn render<'a>(settings: impl IntoIterator<Item = (&'a [u8], &'a [u8])>) -> Vec<u8> {
+        let quoted = |text: &[u8]| {
+            let escaped = text.replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n");
+            [b"\"", &escaped[..], b"\""].concat()
+        };
+        let mut file = Vec::new();
+        for (key, value) in settings {
+            let Some((heading, name)) = key.rsplit_once_str(".") else { continue };
+            let heading = match heading.split_once_str(".") {
+                Some((section, subsection)) => [section, b" ", &quoted(subsection)].concat(),
+                None => heading.to_vec(),
+            };
+            file.push_str(
+                [b"[", &heading[..], b"]\n\t", name, b" = ", &quoted(value), b"\n"].concat(),
+            );
+        }
+        file
+    }
+}

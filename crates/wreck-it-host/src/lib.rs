@@ -1,0 +1,35 @@
+//! Everything that wreck-it does to the machine it runs on: processes, files, git and slots.
+//!
+//! All platform-specific code lives here. This crate knows nothing of tasks or of their order.
+
+mod capture;
+mod error;
+pub mod faults;
+pub mod files;
+pub mod git;
+mod patterns;
+pub mod process;
+mod secrets;
+pub mod signals;
+pub mod slot;
+mod text_file;
+
+pub use capture::Capture;
+pub use error::{Error, IoContext, Result};
+pub use patterns::Patterns;
+pub use secrets::Secrets;
+pub use text_file::TextFile;
+
+/// Whether this is a CI job, by the variable that all the usual services set.
+pub fn is_ci() -> bool {
+    std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()))
+}
+
+/// Runs slow, synchronous work without holding up the runtime's other tasks.
+pub(crate) fn blocking<T>(work: impl FnOnce() -> T) -> T {
+    use tokio::runtime::{Handle, RuntimeFlavor};
+    match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
+        Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
+        _ => work(),
+    }
+}

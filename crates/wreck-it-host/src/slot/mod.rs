@@ -1,0 +1,182 @@
+//! Slots: the folders in which agents and checks work, in place of the user's checkout.
+//!
+//! Nothing that a program leaves in a slot's `.git` is believed. It is thrown away and made again
+//! before each use, from the user's settings and an index that is kept outside it. So an agent may
+//! commit, stash, rebase or reconfigure as it likes: only the files that it leaves count.
+
+mod folders;
+mod mirror;
+mod pool;
+mod provisions;
+mod python;
+mod snapshot;
+mod submodules;
+mod sync;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use pool::{Pool, PoolOptions};
+use serde::{Deserialize, Serialize};
+pub use snapshot::{Snapshot, is_own_file};
+use wreck_it_core::{CommitId, Digest, Launch};
+
+use self::pool::Shared;
+use crate::files::{self, Lock};
+use crate::git::Git;
+use crate::{IoContext, Result, secrets};
+
+/// A slot that this process has to itself.
+#[derive(Debug)]
+pub struct Slot {
+    shared: Arc<Shared>,
+    number: usize,
+    /// The root of the working files.
+    dir: PathBuf,
+    /// What is kept about the slot, outside it.
+    meta: PathBuf,
+    record: Record,
+    _lock: Lock,
+}
+
+/// What a slot remembers from run to run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Record {
+    /// Work that exists only in the slot's files.
+    unsaved: Option<Unsaved>,
+    /// What was copied in from the checkout, and in which version.
+    copies: BTreeMap<PathBuf, Digest>,
+    /// What the setup command made.
+    generated: BTreeSet<PathBuf>,
+    installed: Option<Installed>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Unsaved {
+    /// Where to keep it if its run dies.
+    reference: String,
+    base: CommitId,
+}
+
+/// What a slot's dependency folders are right for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Installed {
+    /// A commit whose manifests they match.
+    pub commit: CommitId,
+    /// The command that installed them, or `None` if they were copied from the checkout.
+    pub command: Option<String>,
+    /// A commit whose dependencies an agent may have installed since.
+    pub maybe_also: Option<CommitId>,
+}
+
+impl Slot {
+    /// Where agents and checks start: the slot's counterpart of the work directory.
+    pub fn work_dir(&self) -> PathBuf {
+        self.dir.join(&self.shared.options.subfolder).components().collect()
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.dir
+    }
+
+    /// How checks, hooks and setup commands start in this slot.
+    pub fn launch(&self) -> Launch {
+        let mut env: Vec<_> =
+            secrets::OWN_VARIABLES.iter().map(|&name| (name.into(), None)).collect();
+        let mut set =
+            |name: &str, value: &std::ffi::OsStr| env.push((name.into(), Some(value.into())));
+        set("WRECK_IT_SLOT", self.number.to_string().as_ref());
+        // With `.git` deleted, git must not go on to find a repository around the slots.
+        set("GIT_CEILING_DIRECTORIES", self.dir.parent().unwrap_or(&self.dir).as_os_str());
+        // Cargo tells builds apart by relative path and time, so slots cannot share a target folder.
+        if std::env::var_os("CARGO_TARGET_DIR").is_some_and(|dir| Path::new(&dir).is_absolute()) {
+            set("CARGO_TARGET_DIR", self.meta.join("target").as_os_str());
+        }
+        for (name, value) in self.shared.provisions.environment(self) {
+            set(name, &value);
+        }
+        Launch { dir: self.work_dir(), env, roster: self.roster() }
+    }
+
+    /// How an agent starts. From now until the next [`Self::check_out`], a run that finds the slot
+    /// abandoned first keeps its changes to `base` under `reference`.
+    pub fn hand_over(&mut self, reference: &str, base: &CommitId) -> Result<Launch> {
+        let unsaved = Unsaved { reference: reference.to_owned(), base: base.clone() };
+        self.update_record(|record| record.unsaved = Some(unsaved))?;
+        let global = self.dir.join(".git/global-config");
+        files::write(&global, &self.shared.mirror.global_config)?;
+        let mut launch = self.launch();
+        launch.env.push(("GIT_CONFIG_GLOBAL".into(), Some(global.into())));
+        Ok(launch)
+    }
+
+    /// Declares that nothing in the slot's files needs keeping.
+    pub fn mark_saved(&mut self) -> Result<()> {
+        self.update_record(|record| record.unsaved = None)
+    }
+
+    pub fn installed(&self) -> Option<&Installed> {
+        self.record.installed.as_ref()
+    }
+
+    /// Notes that the dependency folders suit `commit` too. The older note stays true, so this one
+    /// is not written out until something else is.
+    pub fn also_installed_for(&mut self, commit: &CommitId) {
+        if let Some(installed) = &mut self.record.installed {
+            installed.commit = commit.clone();
+        }
+    }
+
+    /// Notes that an agent changed the manifests to those of `commit`, and may have installed them.
+    pub fn suspect_installed_for(&mut self, commit: &CommitId) -> Result<()> {
+        self.update_record(|record| {
+            record.installed.iter_mut().for_each(|it| it.maybe_also = Some(commit.clone()))
+        })
+    }
+
+    fn update_record(&mut self, change: impl FnOnce(&mut Record)) -> Result<()> {
+        let before = self.record.clone();
+        change(&mut self.record);
+        if self.record == before {
+            return Ok(());
+        }
+        files::replace_json(&self.record_path(), &self.record)
+    }
+
+    fn record_path(&self) -> PathBuf {
+        self.meta.join("record-v1.json")
+    }
+
+    fn roster(&self) -> PathBuf {
+        self.meta.join("roster")
+    }
+
+    fn index(&self) -> PathBuf {
+        self.meta.join("index")
+    }
+
+    /// git on the slot's `.git` as it is.
+    fn plain_git(&self, words: &'static str) -> Git {
+        Git::new(&self.dir, words)
+            .with(|program| program.on_roster(&self.roster()).env("GIT_DIR", self.dir.join(".git")))
+    }
+
+    /// git on the slot's files and the index that only wreck-it writes.
+    fn git(&self, words: &'static str) -> Git {
+        self.plain_git(words).with(|program| program.env("GIT_INDEX_FILE", self.index()))
+    }
+
+    fn rebuild_git_dir(&self, head: &CommitId) -> Result<()> {
+        files::create_private_dir(&self.dir)?;
+        self.shared.mirror.build(&self.dir, Some(&self.shared.options.branch), head)
+    }
+
+    /// Gives the slot's own git the trusted index. A link keeps the file's time, by which git knows
+    /// what to compare again, and git replaces an index rather than writing into it.
+    fn share_index(&self) -> Result<()> {
+        let theirs = self.dir.join(".git/index");
+        files::remove(&theirs)?;
+        std::fs::hard_link(self.index(), &theirs).doing("link", &theirs)
+    }
+}

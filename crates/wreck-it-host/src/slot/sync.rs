@@ -1,0 +1,140 @@
+//! Makes a slot hold exactly one commit's files, plus copies, dependencies and build output.
+//!
+//! Files that are already right are not touched, so builds redo only what changed.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use wreck_it_core::CommitId;
+
+use super::folders::Folder;
+use super::{Installed, Slot};
+use crate::git::{nul_separated, path_from};
+use crate::{Error, Result, blocking, files};
+
+impl Slot {
+    /// Puts HEAD at `head` and the files as they are in `files`, so that any difference between the
+    /// two shows as staged. Returns what had to be removed, by-products aside.
+    pub async fn check_out(&mut self, head: &CommitId, files: &CommitId) -> Result<Vec<PathBuf>> {
+        self.mark_saved()?;
+        match self.try_check_out(head, files).await {
+            Err(Error::Git { .. } | Error::Io { .. }) => {
+                // Whatever an agent did to the slot, an empty folder is a way out.
+                blocking(|| files::remove(&self.dir))?;
+                files::remove(&self.index())?;
+                self.try_check_out(head, files).await
+            }
+            result => result,
+        }
+    }
+
+    /// Notes that `command` has just installed the dependencies of `commit`. What it made outside
+    /// git stays in the slot from now on.
+    pub async fn mark_set_up(&mut self, commit: &CommitId, command: &str) -> Result<()> {
+        let outside_git = self.outside_git().await?;
+        let ignored = self.ignored_among(&outside_git).await?;
+        let made = outside_git.into_iter().filter(|path| {
+            let is_ignored = ignored.contains(path);
+            match Folder::at(&self.dir.join(path), is_ignored) {
+                Some(kind) => kind == Folder::Dependencies,
+                None => {
+                    is_ignored && path.to_str().is_some() && !self.shared.provisions.holds(path)
+                }
+            }
+        });
+        let generated = made.collect();
+        let installed = Installed {
+            commit: commit.clone(),
+            command: Some(command.to_owned()),
+            maybe_also: None,
+        };
+        self.update_record(|record| {
+            record.generated = generated;
+            record.installed = Some(installed);
+        })
+    }
+
+    async fn try_check_out(&mut self, head: &CommitId, files: &CommitId) -> Result<Vec<PathBuf>> {
+        self.rebuild_git_dir(head)?;
+        self.git("read-tree --reset -u").arg(files.as_str()).run().await?;
+        self.share_index()?;
+        let removed = self.remove_strays().await?;
+        for submodule in &self.shared.submodules {
+            submodule.check_out(&self.dir, &self.shared.repo, files).await?;
+        }
+        if !self.record.generated.iter().all(|path| files::occupied(&self.dir.join(path))) {
+            self.update_record(|record| (record.generated, record.installed) = Default::default())?;
+        }
+        self.provision(files)?;
+        // The work directory may hold nothing that is committed yet.
+        files::create_dir(&self.work_dir())?;
+        Ok(removed)
+    }
+
+    async fn remove_strays(&self) -> Result<Vec<PathBuf>> {
+        let wanted: HashSet<&Path> = self
+            .shared
+            .provisions
+            .paths()
+            .chain(&self.record.generated)
+            .map(PathBuf::as_path)
+            .collect();
+        let leads_to_wanted: HashSet<&Path> =
+            wanted.iter().flat_map(|path| path.ancestors()).collect();
+        let mut strays = Vec::new();
+        let mut unsorted = self.outside_git().await?;
+        while let Some(path) = unsorted.pop() {
+            let on_disk = self.dir.join(&path);
+            if wanted.contains(path.as_path()) {
+            } else if leads_to_wanted.contains(path.as_path())
+                && on_disk.is_dir()
+                && !on_disk.is_symlink()
+            {
+                let inside = files::children(&on_disk)?;
+                unsorted
+                    .extend(inside.iter().filter_map(|child| Some(path.join(child.file_name()?))));
+            } else {
+                strays.push(path);
+            }
+        }
+
+        let could_stay = |path: &&PathBuf| {
+            Folder::at(&self.dir.join(path), true) != Folder::at(&self.dir.join(path), false)
+        };
+        let ignored = self
+            .ignored_among(&strays.iter().filter(could_stay).cloned().collect::<Vec<_>>())
+            .await?;
+        let mut removed = Vec::new();
+        for path in strays {
+            let on_disk = self.dir.join(&path);
+            let kind = Folder::at(&on_disk, ignored.contains(&path));
+            if matches!(kind, None | Some(Folder::Scraps)) {
+                blocking(|| files::remove(&on_disk))?;
+                removed.extend((kind.is_none() && !super::is_own_file(&path)).then_some(path));
+            }
+        }
+        removed.sort();
+        Ok(removed)
+    }
+
+    /// Everything that is not in the index, ignored or not. A folder with nothing of the index in
+    /// it is one entry, even an empty one.
+    async fn outside_git(&self) -> Result<Vec<PathBuf>> {
+        let output = self.git("ls-files -z --others --directory").run().await?;
+        Ok(nul_separated(&output).map(path_from).collect())
+    }
+
+    async fn ignored_among(&self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>> {
+        if paths.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let question = self.git("--no-literal-pathspecs check-ignore -z --no-index --stdin");
+        // With `./` in front, a name that starts with a colon is not taken for pathspec magic.
+        let question = question.paths_in(paths.iter().map(|path| Path::new(".").join(path)));
+        let output = question.ask().await?.unwrap_or_default();
+        Ok(nul_separated(&output)
+            .filter_map(|path| path.strip_prefix(b"./"))
+            .map(path_from)
+            .collect())
+    }
+}
