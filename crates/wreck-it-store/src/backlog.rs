@@ -1,0 +1,224 @@
+//! A source and its journal, kept in step.
+//!
+//! The journal is the truth about what wreck-it did, and the source about what the user wants. The
+//! source's statuses are a view of the journal until a person changes one.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use wreck_it_core::{
+    Command, Entry, Event, History, Listing, Plan, Problem, Status, StatusChange, Task, TaskRecord,
+};
+use wreck_it_host::Result;
+use wreck_it_host::files::{Lock, Stamp};
+
+use crate::journal::{self, Journal};
+use crate::{Inbox, Source, StateDir};
+
+/// Hears each event once it is recorded.
+pub type Listener = Box<dyn FnMut(&Entry) + Send + Sync>;
+
+pub struct Backlog {
+    source: Source,
+    /// Of the source as it was last read.
+    stamp: Stamp,
+    plan: Arc<Plan>,
+    lines: Vec<usize>,
+    history: History,
+    journal: Option<(Journal, Lock)>,
+    listener: Listener,
+}
+
+impl Backlog {
+    /// Reads a backlog, and records nothing. With no state, there is only the source to go by.
+    pub fn peek(source: &Source, state: Option<&StateDir>) -> Result<Self> {
+        // The source goes first. A run may be writing both, and a status in it that is newer than
+        // the journal would look like a person's edit.
+        let (stamp, listing) = (Stamp::of(&source.path), source.format.read(&source.path)?);
+        let replayed = state.map(|state| journal::replay(&state.journal())).transpose()?;
+        let mut backlog = Self::new(source, replayed.unwrap_or_default().0, None);
+        backlog.take_in(stamp, listing)?;
+        Ok(backlog)
+    }
+
+    /// Opens a backlog for writing, given the lock on [`StateDir::writer_lock`].
+    pub fn open(source: &Source, state: &StateDir, lock: Lock) -> Result<Self> {
+        let (history, length) = journal::replay(&state.journal())?;
+        let journal = Journal::open(&state.journal(), length)?;
+        let mut backlog = Self::new(source, history, Some((journal, lock)));
+        backlog.take_in(Stamp::of(&source.path), source.format.read(&source.path)?)?;
+        Ok(backlog)
+    }
+
+    fn new(source: &Source, history: History, journal: Option<(Journal, Lock)>) -> Self {
+        let (stamp, plan, lines) = Default::default();
+        Self {
+            source: source.clone(),
+            stamp,
+            plan,
+            lines,
+            history,
+            journal,
+            listener: Box::new(|_| {}),
+        }
+    }
+
+    pub fn listen(&mut self, listener: Listener) {
+        self.listener = listener;
+    }
+
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.plan
+    }
+
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    /// The record of the task at a position in the plan.
+    pub fn record_of(&self, task: usize) -> &TaskRecord {
+        self.history.task(&self.plan.tasks()[task].id).expect("a task is recorded when it is read")
+    }
+
+    /// The file and line of the task at a position in the plan.
+    pub fn place_of(&self, task: usize) -> String {
+        format!("{}:{}", self.source.name, self.lines[task])
+    }
+
+    pub fn record(&mut self, event: Event) -> Result<()> {
+        let entry = Entry { at: Timestamp::now(), event };
+        if let Some((journal, _)) = &mut self.journal {
+            journal.append(&entry)?;
+        }
+        self.history.apply(&entry);
+        (self.listener)(&entry);
+        Ok(())
+    }
+
+    pub fn source_was_touched(&self) -> bool {
+        Stamp::of(&self.source.path) != self.stamp
+    }
+
+    /// Reads the source again, and says whether a person changed anything in it. After an error the
+    /// last good plan stands.
+    pub fn refresh(&mut self) -> Result<bool> {
+        self.stamp = Stamp::of(&self.source.path);
+        let listing = self.source.format.read(&self.source.path)?;
+        self.take_in(self.stamp, listing)
+    }
+
+    fn take_in(&mut self, stamp: Stamp, Listing { tasks, lines }: Listing) -> Result<bool> {
+        let edits = self.history.edits_in(&tasks);
+        let same_but_for_status = |(old, new): (&Task, &Task)| {
+            if old.status == new.status {
+                old == new
+            } else {
+                *new == Task { status: new.status, ..old.clone() }
+            }
+        };
+        let reshaped = tasks.len() != self.plan.tasks().len()
+            || !self.plan.tasks().iter().zip(&tasks).all(same_but_for_status);
+        let plan = reshaped.then(|| self.plan_of(tasks, &lines)).transpose()?;
+        let edited = !edits.is_empty();
+        if edited {
+            self.record(Event::SourceRead { tasks: edits })?;
+        }
+        self.plan = plan.map_or_else(|| Arc::clone(&self.plan), Arc::new);
+        (self.stamp, self.lines) = (stamp, lines);
+        Ok(edited || reshaped)
+    }
+
+    fn plan_of(&self, tasks: Vec<Task>, lines: &[usize]) -> Result<Plan, Problem> {
+        let was_completed =
+            |id: &_| self.history.task(id).is_some_and(|record| record.has_completed);
+        Plan::new(tasks, was_completed).map_err(|error| match lines.get(error.task) {
+            Some(line) => error.problem.at(format_args!("{}:{line}", self.source.name)),
+            None => error.problem,
+        })
+    }
+
+    /// Whether [`Self::apply`] would accept a command.
+    pub fn vet(&self, command: &Command) -> Result<(), Problem> {
+        match command {
+            Command::Stop => Ok(()),
+            Command::SetStatus { tasks, .. } => {
+                tasks.iter().try_for_each(|id| self.plan.find(id).map(drop))
+            }
+            Command::AddTask { task } if self.plan.position(&task.id).is_some() => {
+                Err(Problem::new(
+                    format!("there is already a task \"{}\"", task.id),
+                    "Choose another id.",
+                ))
+            }
+            Command::AddTask { task } => {
+                let tasks = self.plan.tasks().iter().chain([&**task]).cloned().collect();
+                self.plan_of(tasks, &self.lines).map(drop)
+            }
+        }
+    }
+
+    /// Carries out a person's command. Its effect on the source is left to [`Self::write_statuses`],
+    /// except that a new task is added at once.
+    pub fn apply(&mut self, command: &Command) -> Result<()> {
+        self.vet(command)?;
+        match command {
+            Command::Stop => Ok(()),
+            Command::SetStatus { tasks, status } => tasks.iter().try_for_each(|task| {
+                self.record(Event::StatusSet { task: task.clone(), status: *status })
+            }),
+            Command::AddTask { task } => {
+                // The id may have belonged to a task that was since removed.
+                if self.history.task(&task.id).is_some() {
+                    self.record(Event::StatusSet { task: task.id.clone(), status: task.status })?;
+                }
+                self.source.format.append(&self.source.path, task)?;
+                self.refresh().map(drop)
+            }
+        }
+    }
+
+    /// Applies and answers the commands in the inbox, and gives those that were carried out.
+    pub fn serve(&mut self, inbox: &Inbox, write_statuses: bool) -> Result<Vec<Command>> {
+        let mut served = Vec::new();
+        for (letter, command) in inbox.waiting()? {
+            let shows_at_once = write_statuses && command != Command::Stop;
+            let reply = self.apply(&command).and_then(|()| {
+                served.push(command);
+                if shows_at_once { self.write_statuses() } else { Ok(()) }
+            });
+            inbox.answer(&letter, &reply.map_err(Problem::from))?;
+        }
+        Ok(served)
+    }
+
+    /// The statuses that the source does not show yet.
+    pub fn unwritten(&self) -> Vec<StatusChange> {
+        let records = (0..self.plan.tasks().len()).map(|task| (task, self.record_of(task)));
+        let behind = records.filter(|(_, record)| record.status != record.in_source);
+        let change = |(task, record): (usize, &TaskRecord)| StatusChange {
+            task: self.plan.tasks()[task].id.clone(),
+            fingerprint: record.fingerprint.clone(),
+            from: record.in_source,
+            to: record.status,
+        };
+        behind.map(change).collect()
+    }
+
+    pub fn write_statuses(&mut self) -> Result<()> {
+        let written = self.write_statuses_to(&self.source.path)?;
+        let statuses: Vec<(_, Status)> =
+            written.into_iter().map(|change| (change.task, change.to)).collect();
+        if statuses.is_empty() { Ok(()) } else { self.record(Event::SourceWritten { statuses }) }
+    }
+
+    /// Writes the statuses into a copy of the source.
+    pub fn write_statuses_to(&self, path: &Path) -> Result<Vec<StatusChange>> {
+        let changes = self.unwritten();
+        if changes.is_empty() {
+            Ok(changes)
+        } else {
+            Ok(self.source.format.write_statuses(path, changes)?)
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Reads `.wreck-it/config.toml`.
+
+use std::path::Path;
+
+use wreck_it_core::{Config, Problem, text};
+use wreck_it_host::{Result, TextFile};
+
+pub const PATH: &str = ".wreck-it/config.toml";
+
+/// Keys of the earlier tool of this name. They would change what runs, so they are never ignored.
+const UNSUPPORTED: &[&str] = &[
+    "github_issues_enabled",
+    "github_repo",
+    "github_token",
+    "notify_webhooks",
+    "ralphs",
+    "state_branch",
+    "state_root",
+    "task_branch",
+    "tasks_dir",
+];
+
+/// The configuration of a work directory. Having none is fine.
+pub fn load(work_dir: &Path) -> Result<Config> {
+    if work_dir.join(".wreck-it.toml").exists() {
+        let fix = format!(
+            "Move task_file, max_iterations and verify_command to {PATH}, and delete this file."
+        );
+        return Err(Problem::new("this file is not read", fix).at(".wreck-it.toml").into());
+    }
+    match TextFile::read(&work_dir.join(PATH))? {
+        Some(file) => Ok(toml::from_str(&file.text).map_err(|error| explain(&error, &file.text))?),
+        None => Ok(Config::default()),
+    }
+}
+
+fn explain(error: &toml::de::Error, file: &str) -> Problem {
+    let line = text::line_at(file, error.span().map_or(0, |span| span.start));
+    // serde's message quotes the unknown key and then every known one.
+    let mut quoted = error.message().split('`').skip(1).step_by(2);
+    let problem = match quoted.next().filter(|_| error.message().starts_with("unknown field")) {
+        Some(key) if UNSUPPORTED.contains(&key) => Problem::new(
+            format!("this version of wreck-it does not support \"{key}\""),
+            "Remove it.",
+        ),
+        Some(key) => Problem::new(
+            format!("\"{key}\" is not a setting"),
+            format!("Did you mean \"{}\"?", text::nearest(key, quoted).unwrap_or_default()),
+        ),
+        None => {
+            let text = text::headline(file.lines().nth(line - 1).unwrap_or_default(), 60);
+            Problem::new(error.message().trim(), format!("Correct this line: {text}"))
+        }
+    };
+    problem.at(format_args!("{PATH}:{line}"))
+}

@@ -1,0 +1,95 @@
+//! The durable record: a line that gives the format, then one event a line.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use wreck_it_core::{Entry, Event, History, Problem};
+use wreck_it_host::{IoContext, Result, faults, files};
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    wreck_it_journal: u32,
+}
+
+/// Replays a journal, and says how many of its bytes are whole lines. A last line with no end is
+/// what a crash or a full disk leaves, and never happened.
+pub(crate) fn replay(path: &Path) -> Result<(History, u64)> {
+    let mut history = History::default();
+    let mut length = 0;
+    let Some(file) = files::if_present(File::open(path)).doing("read", path)? else {
+        return Ok((history, length));
+    };
+    let mut reader = BufReader::with_capacity(256 << 10, file);
+    let mut line = Vec::new();
+    for number in 1.. {
+        line.clear();
+        reader.read_until(b'\n', &mut line).doing("read", path)?;
+        if !line.ends_with(b"\n") {
+            break;
+        }
+        let damaged = |error: serde_json::Error| {
+            let fix = "Delete that line. If a later wreck-it wrote it, use that version instead.";
+            Problem::new(format!("the journal cannot be read: {error}"), fix)
+                .at(format_args!("{}:{number}", path.display()))
+        };
+        if number > 1 {
+            history.apply(&serde_json::from_slice(&line).map_err(damaged)?);
+        } else if serde_json::from_slice::<Header>(&line).map_err(damaged)?.wreck_it_journal
+            > FORMAT
+        {
+            let problem =
+                Problem::new("a later version of wreck-it wrote this journal", "Upgrade wreck-it.");
+            return Err(problem.at(path.display()).into());
+        }
+        length += line.len() as u64;
+    }
+    Ok((history, length))
+}
+
+/// Appends to a journal. The caller holds the writer's lock.
+pub(crate) struct Journal {
+    path: PathBuf,
+    file: File,
+    length: u64,
+}
+
+impl Journal {
+    /// `length` is the one that [`replay`] gave.
+    pub(crate) fn open(path: &Path, length: u64) -> Result<Self> {
+        let file = File::options().create(true).append(true).open(path).doing("open", path)?;
+        file.set_len(length).doing("write", path)?;
+        let mut journal = Self { path: path.to_owned(), file, length };
+        if length == 0 {
+            journal.write_line(&Header { wreck_it_journal: FORMAT }, true)?;
+        }
+        Ok(journal)
+    }
+
+    /// Every event survives the death of the process. Those from which recovery works out the rest
+    /// also survive a power cut.
+    pub(crate) fn append(&mut self, entry: &Entry) -> Result<()> {
+        let durable = matches!(
+            entry.event,
+            Event::LandingStarted { .. } | Event::StatusSet { .. } | Event::RunEnded { .. }
+        );
+        self.write_line(entry, durable)
+    }
+
+    fn write_line(&mut self, value: &impl Serialize, durable: bool) -> Result<()> {
+        let mut line = serde_json::to_vec(value).doing("write", &self.path)?;
+        line.push(b'\n');
+        let written = faults::step()
+            .and_then(|()| self.file.write_all(&line))
+            .and_then(|()| if durable { self.file.sync_data() } else { Ok(()) });
+        match written {
+            Ok(()) => self.length += line.len() as u64,
+            // A later line must not be joined to half of this one.
+            Err(_) => drop(self.file.set_len(self.length)),
+        }
+        written.doing("write", &self.path)
+    }
+}

@@ -1,0 +1,240 @@
+//! Reads one task from a JSON object, as people write them.
+//!
+//! Keys match in any case and with any separators. A number will do for text and the reverse, one
+//! value for a list, and null for absent. Unknown keys are left alone, unless one looks like a slip
+//! for a key that changes what runs.
+
+use std::path::{Component, Path};
+use std::str::FromStr;
+
+use jsonc_parser::ast::{Object, ObjectProp, Value};
+use wreck_it_core::{Artefact, ArtefactKind, Problem, Task, text};
+use wreck_it_host::Patterns;
+
+use super::parse::{Fault, describe};
+
+/// In the order in which they are written.
+pub(super) const FIELDS: &[&str] = &[
+    "id",
+    "description",
+    "status",
+    "role",
+    "kind",
+    "cooldown_seconds",
+    "last_attempt_at",
+    "phase",
+    "depends_on",
+    "parent_id",
+    "priority",
+    "complexity",
+    "timeout_seconds",
+    "max_retries",
+    "acceptance_criteria",
+    "verify",
+    "may_edit",
+    "inputs",
+    "outputs",
+    "labels",
+    "runtime",
+];
+
+/// Fields that would change what runs, and that wreck-it cannot honour.
+const UNSUPPORTED: &[&str] =
+    &["agent", "evaluation", "precondition_prompt", "system_prompt_override"];
+
+const ALIASES: &[(&str, &str)] = &[
+    ("blocked_by", "depends_on"),
+    ("cooldown", "cooldown_seconds"),
+    ("dependencies", "depends_on"),
+    ("depends", "depends_on"),
+    ("deps", "depends_on"),
+    ("parent", "parent_id"),
+    ("retries", "max_retries"),
+    ("timeout", "timeout_seconds"),
+    ("verify_command", "verify"),
+];
+
+/// Other tools' ways of saying that a task is done. Passing over one would do the task again.
+const STATUS_LIKE: &[&str] = &["complete", "completed", "done", "passes", "state"];
+
+/// The field that a key stands for.
+pub(super) fn field_named(key: &str) -> Option<&'static str> {
+    if let Some(field) = FIELDS.iter().find(|&&field| field == key) {
+        return Some(field);
+    }
+    let key = text::fold(key);
+    let own_names = FIELDS.iter().chain(UNSUPPORTED).map(|&field| (field, field));
+    let mut names = own_names.chain(ALIASES.iter().copied());
+    names
+        .find(|(name, _)| name.chars().filter(|&c| c != '_').eq(key.chars()))
+        .map(|(_, field)| field)
+}
+
+pub(super) fn task(object: &Object) -> Result<Task, Fault> {
+    let mut fields: Vec<Field> = Vec::new();
+    let mut unknown = Vec::new();
+    for property in &object.properties {
+        match field_named(property.name.as_str()) {
+            Some(name) if fields.iter().any(|field| field.name == name) => {
+                return Err(Fault::new(
+                    property,
+                    format!("this task has \"{name}\" twice"),
+                    "Remove one.",
+                ));
+            }
+            Some(name) => fields.push(Field { name, value: &property.value }),
+            None => unknown.push(property),
+        }
+    }
+    let has_status = fields.iter().any(|field| field.name == "status");
+    unknown.into_iter().try_for_each(|property| refuse_slip(property, has_status))?;
+    fields.retain(|field| !matches!(field.value, Value::NullKeyword(_)));
+
+    let required = |name: &str| {
+        let missing = || {
+            Fault::new(
+                object,
+                format!("this task has no \"{name}\""),
+                "Every task needs an id and a description.",
+            )
+        };
+        let field = fields.iter().find(|field| field.name == name).ok_or_else(missing)?;
+        if field.text()?.trim().is_empty() { Err(missing()) } else { Ok(field) }
+    };
+    let mut task = Task::new(required("id")?.word()?, required("description")?.text()?);
+    fields.iter().try_for_each(|field| field.store_in(&mut task))?;
+    Ok(task)
+}
+
+fn refuse_slip(property: &ObjectProp, has_status: bool) -> Result<(), Fault> {
+    let key = property.name.as_str();
+    let folded = text::fold(key);
+    let is_slip_for = |field: &&&str| {
+        let slack = match field.len() {
+            0..6 => return false,
+            6..10 => 1,
+            _ => 2,
+        };
+        field.len().abs_diff(folded.len()) <= 4
+            && strsim::osa_distance(&folded, &text::fold(field)) <= slack
+    };
+    let meant = FIELDS.iter().filter(|&&field| field != "labels").find(is_slip_for);
+    match meant.or((!has_status && STATUS_LIKE.contains(&folded.as_str())).then_some(&"status")) {
+        Some(field) => Err(Fault::new(
+            property,
+            format!("\"{key}\" is not a task field, but looks like \"{field}\""),
+            format!("Write \"{field}\", or give a field of your own a less similar name."),
+        )),
+        None => Ok(()),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Field<'a> {
+    name: &'static str,
+    value: &'a Value<'a>,
+}
+
+impl Field<'_> {
+    fn store_in(self, task: &mut Task) -> Result<(), Fault> {
+        match self.name {
+            "id" | "description" => {}
+            // A blank is how a spreadsheet or a form says "none".
+            _ if self.text().is_ok_and(|text| text.trim().is_empty()) => {}
+            "status" => task.status = self.word()?,
+            "role" => task.role = self.word()?,
+            "kind" => task.kind = self.word()?,
+            "runtime" => task.runtime = Some(self.word()?),
+            "parent_id" => task.parent_id = Some(self.word()?),
+            "cooldown_seconds" => task.cooldown_seconds = Some(self.number()?),
+            "last_attempt_at" => task.last_attempt_at = Some(self.number()?),
+            "phase" => task.phase = Some(self.number()?),
+            "priority" => task.priority = self.number()?,
+            "complexity" => task.complexity = self.number()?,
+            "timeout_seconds" => {
+                task.timeout_seconds = Some(self.number::<std::num::NonZeroU64>()?.get())
+            }
+            "max_retries" => task.max_retries = Some(self.number()?),
+            "verify" => task.verify = Some(self.text()?),
+            "depends_on" => task.depends_on = self.list(Self::word)?,
+            "inputs" => task.inputs = self.list(Self::word)?,
+            "outputs" => task.outputs = self.list(Self::artefact)?,
+            "acceptance_criteria" => task.acceptance_criteria = self.list(Self::text)?,
+            "labels" => task.labels = self.list(Self::text)?,
+            "may_edit" => {
+                task.may_edit = self.list(Self::text)?;
+                Patterns::new(&task.may_edit, Path::new(""))
+                    .map_err(|problem| Fault::of(self.value, problem))?;
+            }
+            // Judging by a command is what wreck-it always does.
+            "evaluation"
+                if self
+                    .part("mode")
+                    .is_some_and(|mode| mode.text().is_ok_and(|mode| mode == "command")) => {}
+            unsupported => task.unsupported_fields.push(unsupported.to_owned()),
+        }
+        Ok(())
+    }
+
+    fn expected(self, what: &str) -> Fault {
+        let message = format!("\"{}\" cannot be {}", self.name, describe(self.value));
+        Fault::new(self.value, message, format!("Give it {what}."))
+    }
+
+    fn text(self) -> Result<String, Fault> {
+        match self.value {
+            Value::StringLit(string) => Ok(string.value.to_string()),
+            Value::NumberLit(number) => Ok(number.value.to_owned()),
+            _ => Err(self.expected("text in double quotes")),
+        }
+    }
+
+    fn word<T: FromStr<Err = Problem>>(self) -> Result<T, Fault> {
+        self.text()?.parse().map_err(|problem| Fault::of(self.value, problem))
+    }
+
+    fn number<T: FromStr>(self) -> Result<T, Fault> {
+        let text = self.text().unwrap_or_default();
+        let whole = text
+            .trim()
+            .split_once('.')
+            .filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
+        let what = match self.name {
+            "priority" => "a whole number; higher starts sooner",
+            "timeout_seconds" => "a whole number above 0",
+            _ => "a whole number, 0 or more",
+        };
+        whole.map_or(text.trim(), |(whole, _)| whole).parse().map_err(|_| self.expected(what))
+    }
+
+    fn list<T>(self, item: impl Fn(Self) -> Result<T, Fault>) -> Result<Vec<T>, Fault> {
+        match self.value {
+            Value::Array(array) => {
+                array.elements.iter().map(|value| item(Self { value, ..self })).collect()
+            }
+            _ => Ok(vec![item(self)?]),
+        }
+    }
+
+    fn part(self, name: &'static str) -> Option<Self> {
+        let mut properties = self.value.as_object()?.properties.iter();
+        let property = properties.find(|property| text::fold(property.name.as_str()) == name)?;
+        Some(Self { name, value: &property.value })
+    }
+
+    fn artefact(self) -> Result<Artefact, Fault> {
+        let shape =
+            || self.expected(r#"entries like {"kind": "file", "name": "spec", "path": "spec.md"}"#);
+        let (name, path) = self.part("name").zip(self.part("path")).ok_or_else(shape)?;
+        let text = path.text()?;
+        let stays_inside = |part| {
+            matches!(part, Component::CurDir)
+                || matches!(part, Component::Normal(name) if name != ".git")
+        };
+        if text.is_empty() || !Path::new(&text).components().all(stays_inside) {
+            return Err(path.expected("a relative path inside the work directory"));
+        }
+        let kind = self.part("kind").map_or(Ok(ArtefactKind::File), Self::word)?;
+        Ok(Artefact { kind, name: name.text()?, path: text })
+    }
+}
