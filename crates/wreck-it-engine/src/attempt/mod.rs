@@ -1,0 +1,225 @@
+//! One attempt at one task. It owns a slot, and the dispatcher runs it one stage at a time.
+
+mod artefacts;
+mod checks;
+mod room;
+mod work;
+
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use artefacts::InputSource;
+pub(crate) use room::CheckRoom;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio_util::sync::CancellationToken;
+pub(crate) use work::Brief;
+use wreck_it_core::{
+    AgentError, AttemptId, CommitId, Event, Kept, Proof, Setback, SetbackKind, Task, Transcript,
+};
+use wreck_it_host::process::{self, Program};
+use wreck_it_host::slot::Slot;
+use wreck_it_host::{Capture, Error, Result, files};
+use wreck_it_scheduler::Report;
+use wreck_it_store::AttemptFiles;
+
+use self::checks::Failure;
+use crate::target::Landed;
+use crate::workshop::Workshop;
+
+pub(crate) struct Attempt {
+    pub(crate) id: AttemptId,
+    pub(crate) task: Task,
+    pub(crate) number: u32,
+    /// Ends the stage in progress.
+    pub(crate) cancel: CancellationToken,
+    /// The agent's last words.
+    pub(crate) claim: String,
+    /// What the latest checks showed.
+    pub(crate) proof: Option<Proof>,
+    shop: Arc<Workshop>,
+    slot: Slot,
+    files: AttemptFiles,
+    events: UnboundedSender<Event>,
+    /// The work so far, as a commit on the attempt's base.
+    work: Option<CommitId>,
+    /// What the next attempt starts with, where that is not `work`.
+    resume: Option<CommitId>,
+    conflicts: Vec<PathBuf>,
+    failure: Option<Failure>,
+}
+
+/// How a stage ended well.
+pub(crate) enum Passed {
+    /// There is something to check: a commit, or the base as it stands.
+    Candidate(Option<CommitId>),
+    NothingToDo,
+    Train(Report),
+}
+
+/// How a stage ended badly.
+pub(crate) enum Halt {
+    Setback(Setback),
+    Provider(AgentError),
+    Cancelled,
+    Broken(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Broken(error)
+    }
+}
+
+impl From<Setback> for Halt {
+    fn from(setback: Setback) -> Self {
+        Self::Setback(setback)
+    }
+}
+
+pub(crate) type Stage<T> = Result<T, Halt>;
+
+/// How a program in the slot ended, and an excerpt of its output.
+pub(crate) struct Ran {
+    /// `None` if it ran out of time.
+    status: Option<ExitStatus>,
+    limit: Duration,
+    output: String,
+}
+
+impl Ran {
+    fn succeeded(&self) -> bool {
+        self.status.is_some_and(|status| status.success())
+    }
+
+    fn ending(&self) -> String {
+        self.status.map_or_else(
+            || format!("timed out after {} s", self.limit.as_secs()),
+            |status| format!("failed with {status}"),
+        )
+    }
+}
+
+impl Attempt {
+    pub(crate) fn new(
+        shop: Arc<Workshop>,
+        slot: Slot,
+        id: AttemptId,
+        task: Task,
+        number: u32,
+        events: UnboundedSender<Event>,
+    ) -> Self {
+        Self {
+            files: shop.state.attempt(&task.id, id),
+            cancel: CancellationToken::new(),
+            claim: String::new(),
+            proof: None,
+            work: None,
+            resume: None,
+            conflicts: Vec::new(),
+            failure: None,
+            id,
+            task,
+            number,
+            shop,
+            slot,
+            events,
+        }
+    }
+
+    pub(crate) async fn stack(&mut self, onto: &CommitId) -> Stage<Passed> {
+        let Some(work) = &self.work else {
+            return Ok(Passed::Train(Report::Stacked(onto.clone())));
+        };
+        Ok(Passed::Train(match self.shop.committer.restack(&self.shop.repo, work, onto).await? {
+            Ok(commit) => Report::Stacked(commit),
+            Err(conflicts) => {
+                self.conflicts = conflicts;
+                Report::Conflicted
+            }
+        }))
+    }
+
+    pub(crate) fn conflicts(&self) -> &[PathBuf] {
+        &self.conflicts
+    }
+
+    pub(crate) async fn land(&mut self, onto: &CommitId, commit: &CommitId) -> Stage<Passed> {
+        let target = &self.shop.target;
+        Ok(Passed::Train(match target.land(onto, commit).await? {
+            Landed::Yes => Report::Landed,
+            Landed::TipMoved(tip) => Report::TipMoved(tip),
+            Landed::OnSide(why) => {
+                let text = format!(
+                    "{} cannot move, because {why}. Work goes on on {}.",
+                    target.branch, target.side_branch
+                );
+                self.emit(Event::Notice { text });
+                Report::Landed
+            }
+        }))
+    }
+
+    /// Puts the work under its ref.
+    pub(crate) async fn keep(&mut self) -> Result<Option<Kept>> {
+        let Some(commit) = self.work.clone() else { return Ok(None) };
+        self.shop.repo.set_ref(&self.files.reference, Some(&commit)).await?;
+        self.slot.mark_saved()?;
+        let resume = self.resume.take().unwrap_or_else(|| commit.clone());
+        Ok(Some(Kept { reference: self.files.reference.clone(), commit, resume }))
+    }
+
+    /// Hands the slot back. Only for an attempt that has landed or been kept.
+    pub(crate) fn close(mut self) -> Result<()> {
+        self.slot.mark_saved()?;
+        self.shop.pool.release(self.slot);
+        Ok(())
+    }
+
+    /// Whether a failure in the slot may be the disk's doing.
+    pub(crate) fn out_of_space(&self) -> Option<Error> {
+        let path = self.slot.root().to_owned();
+        files::disk_is_full(&path).then(|| Error::Io {
+            action: "write in",
+            path,
+            source: std::io::ErrorKind::StorageFull.into(),
+        })
+    }
+
+    fn emit(&self, event: Event) {
+        // The dispatcher outlives its attempts.
+        let _ = self.events.send(event);
+    }
+
+    /// Waits for `work`, which gives `None` if it overruns, and then ends all that it started.
+    async fn supervise<T>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = T>,
+    ) -> Stage<Option<T>> {
+        let mut work = std::pin::pin!(tokio::time::timeout(limit, work));
+        let outcome = self.cancel.run_until_cancelled(&mut work).await;
+        process::end_all(&self.slot.launch().roster).await?;
+        outcome.map(Result::ok).ok_or(Halt::Cancelled)
+    }
+
+    /// Runs a check, a setup command or a commit, adding its output to the attempt's log.
+    async fn run(&self, title: &str, program: Program) -> Stage<Ran> {
+        let (log, limit) = (self.files.checks(), self.shop.config.check_time_limit());
+        files::append(&log, self.shop.secrets.redact(&format!("$ {title}\n")))?;
+        let mut capture = Capture::new(log.clone(), &self.shop.secrets);
+        let status = self.supervise(limit, program.stream(|_, bytes| capture.record(bytes))).await;
+        let output = capture.finish()?;
+        let ran = Ran { status: status?.transpose()?, limit, output };
+        files::append(
+            &log,
+            format!("[{}]\n\n", if ran.succeeded() { "ok".to_owned() } else { ran.ending() }),
+        )?;
+        Ok(ran)
+    }
+}
+
+pub(crate) fn interruption(why: &str) -> Setback {
+    Setback::new(SetbackKind::Interrupted, why)
+}

@@ -1,0 +1,236 @@
+//! The first stage of an attempt: from a slot and a task to a commit that is worth checking.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use wreck_it_core::{
+    AgentError, Assignment, CommitId, Event, Launch, Progress, Reply, Setback, SetbackKind,
+    Transcript, Work, text,
+};
+use wreck_it_host::git::Change;
+use wreck_it_host::slot::{Snapshot, is_own_file};
+use wreck_it_host::{Capture, Error, files};
+
+use super::{Attempt, Halt, InputSource, Passed, Stage};
+use crate::guard::Inspection;
+use crate::install::is_manifest;
+use crate::prompt::{self, Context, Prompt};
+
+/// What an attempt starts from.
+pub(crate) struct Brief {
+    pub(crate) base: CommitId,
+    /// An earlier attempt's work, to carry on with.
+    pub(crate) resume: Option<CommitId>,
+    pub(crate) context: Context,
+    pub(crate) inputs: Vec<InputSource>,
+}
+
+impl Attempt {
+    pub(crate) async fn work(&mut self, brief: Brief) -> Stage<Passed> {
+        let base = &brief.base;
+        let (prompt, mut conflicted) = self.prepare(&brief).await?;
+        let mut launch = self.slot.hand_over(&self.files.reference, base)?;
+        let variables = [
+            ("TASK_ID", self.task.id.to_string()),
+            ("ATTEMPT", self.number.to_string()),
+            ("ROLE", self.task.role.to_string()),
+        ];
+        launch.env.extend(
+            variables.map(|(name, value)| (format!("WRECK_IT_{name}").into(), Some(value.into()))),
+        );
+
+        // Whatever became of the agent, its files are taken first, so that they can be kept.
+        let outcome = self.employ(base, &prompt, &launch).await;
+        if let Ok(Work::Commit(commit)) = &outcome {
+            self.slot.check_out(base, commit).await?;
+        }
+        let snapshot = self.take_snapshot(base).await;
+        outcome?;
+        let (snapshot, changes) = snapshot?;
+        conflicted.extend(snapshot.unmerged.iter().cloned());
+
+        self.collect_plans()?;
+        self.pass_guard(base, &snapshot, &changes, &conflicted).await?;
+        self.collect_outputs()?;
+        if changes.is_empty() {
+            return self.unchanged();
+        }
+        let commit = self.commit(base).await?;
+        self.work = Some(commit.clone());
+        Ok(Passed::Candidate(Some(commit)))
+    }
+
+    /// Makes the slot ready. Gives the prompt, and the files that hold conflict markers.
+    async fn prepare(&mut self, brief: &Brief) -> Stage<(String, Vec<PathBuf>)> {
+        let (repo, base) = (std::sync::Arc::clone(&self.shop.repo), &brief.base);
+        let mut replay = None;
+        if let Some(resume) = &brief.resume
+            && repo.has_commit(resume)?
+            && let Some(made_on) = repo.parent(resume)?
+        {
+            replay = Some(repo.replay(&made_on, resume, base)?);
+        }
+        let (files, conflicts) = replay
+            .map_or_else(|| (base.clone(), Vec::new()), |replay| (replay.draft, replay.conflicts));
+        files::write(&self.files.checks(), "")?;
+        // If setup fails here the agent may be able to mend it, and the checks will tell.
+        let _ = self.ready_slot(base, &files).await?;
+
+        let prompt = Prompt {
+            task: &self.task,
+            context: &brief.context,
+            check: self.shop.project_check(base)?.as_deref(),
+            inputs: &self.supply_inputs(&brief.inputs, base)?,
+            resumes: !repo.same_files(base, &files)?,
+            conflicts: &conflicts,
+        }
+        .render();
+        files::write(&self.files.prompt(), self.shop.secrets.redact(&prompt))?;
+        Ok((prompt, conflicts))
+    }
+
+    async fn employ(&mut self, base: &CommitId, prompt: &str, launch: &Launch) -> Stage<Work> {
+        let shop = std::sync::Arc::clone(&self.shop);
+        let limit =
+            self.task.timeout_seconds.map_or(shop.config.agent_time_limit(), Duration::from_secs);
+        let mut transcript = Capture::new(self.files.transcript(), &shop.secrets);
+        let assignment = Assignment { task: &self.task, base, prompt, launch };
+        let outcome = self.supervise(limit, self.see_through(&assignment, &mut transcript)).await;
+        let said = transcript.finish()?;
+
+        let failed =
+            |reason| Halt::Setback(Setback::new(SetbackKind::Agent, reason).with_detail(&said));
+        let outcome = outcome?
+            .ok_or_else(|| failed(format!("the agent timed out after {} s", limit.as_secs())))?;
+        let usage = outcome.as_ref().map_or_else(AgentError::usage, |(_, reply)| reply.usage);
+        self.emit(Event::AgentFinished { task: self.task.id.clone(), attempt: self.id, usage });
+        match outcome {
+            Ok((work, reply)) => {
+                self.claim =
+                    text::excerpt(&shop.secrets.redact(&reply.message), 2_000).into_owned();
+                Ok(work)
+            }
+            Err(AgentError::Failed { reason, .. }) => Err(failed(reason)),
+            Err(trouble) => Err(Halt::Provider(trouble)),
+        }
+    }
+
+    async fn see_through(
+        &self,
+        assignment: &Assignment<'_>,
+        transcript: &mut dyn Transcript,
+    ) -> Result<(Work, Reply), AgentError> {
+        loop {
+            match self.shop.executor.advance(assignment, transcript).await? {
+                Progress::Candidate { work, reply } => return Ok((work, reply)),
+                Progress::StillWorking { ask_again_in } => tokio::time::sleep(ask_again_in).await,
+            }
+        }
+    }
+
+    async fn take_snapshot(&mut self, base: &CommitId) -> Stage<(Snapshot, Vec<Change>)> {
+        let snapshot = match self.slot.snapshot(base, self.shop.source.as_deref()).await {
+            Err(Error::Git { output, .. }) => {
+                return Err(Setback::new(
+                    SetbackKind::Guard,
+                    "git cannot take the files that the agent left",
+                )
+                .with_detail(output)
+                .into());
+            }
+            other => other?,
+        };
+        let changes = self.shop.repo.changes(base, &snapshot.draft)?;
+        self.work = (!changes.is_empty()).then(|| snapshot.draft.clone());
+        if changes.iter().any(|change| is_manifest(&change.path)) {
+            self.slot.suspect_installed_for(&snapshot.draft)?;
+        }
+        Ok((snapshot, changes))
+    }
+
+    async fn pass_guard(
+        &mut self,
+        base: &CommitId,
+        snapshot: &Snapshot,
+        changes: &[Change],
+        conflicted: &[PathBuf],
+    ) -> Stage<()> {
+        if !snapshot.changed_submodules.is_empty() {
+            let names =
+                text::list(snapshot.changed_submodules.iter().map(|path| path.display()), 5);
+            let setback = Setback::new(
+                SetbackKind::Guard,
+                format!("sent back, because it changes the submodule {names}"),
+            );
+            return Err(setback
+                .with_detail(
+                    "Changes in a submodule cannot be committed here, and have been undone.",
+                )
+                .into());
+        }
+        let inspection = Inspection {
+            shop: &self.shop,
+            task: &self.task,
+            base,
+            draft: &snapshot.draft,
+            changes,
+        };
+        let Some(objection) = inspection.objection(conflicted).await? else { return Ok(()) };
+        self.resume = Some(self.shop.repo.revert(&snapshot.draft, base, &objection.undo)?);
+        Err(objection.setback.into())
+    }
+
+    fn unchanged(&self) -> Stage<Passed> {
+        let left_output = self.task.outputs.iter().any(|output| is_own_file(output.path.as_ref()));
+        if self.task.verify.is_some() || left_output {
+            Ok(Passed::Candidate(None))
+        } else if self.task.is_recurring() {
+            Ok(Passed::NothingToDo)
+        } else {
+            Err(Setback::new(SetbackKind::NoChange, "the agent changed nothing")
+                .with_detail(&self.claim)
+                .into())
+        }
+    }
+
+    async fn commit(&mut self, base: &CommitId) -> Stage<CommitId> {
+        let message = self.shop.secrets.redact(&prompt::commit_message(&self.task));
+        let mut ran =
+            self.run("git commit", self.slot.commit(&self.shop.committer, &message)).await?;
+        if !ran.succeeded() {
+            // Formatters rewrite files and then refuse, expecting the commit to be tried once more.
+            let before = self.work.clone().unwrap_or_else(|| base.clone());
+            let (after, changes) = self.take_snapshot(base).await?;
+            if !changes.is_empty() && !self.shop.repo.same_files(&before, &after.draft)? {
+                ran = self
+                    .run("git commit", self.slot.commit(&self.shop.committer, &message))
+                    .await?;
+            }
+        }
+        if !ran.succeeded() {
+            let reason = format!("the commit was refused: {}", text::headline(&ran.output, 120));
+            let reason = if ran.output.is_empty() || ran.status.is_none() {
+                format!("the commit {}", ran.ending())
+            } else {
+                reason
+            };
+            return Err(Setback::new(SetbackKind::Hook, reason).with_detail(ran.output).into());
+        }
+        let commit = self.slot.committed().await?;
+        let changes = self.shop.repo.changes(base, &commit)?;
+        let off_limits = |change: &&Change| {
+            !change.existed && self.slot.is_copy(&change.path)
+                || is_own_file(&change.path)
+                || self.shop.source.as_ref() == Some(&change.path)
+        };
+        let fault = match changes.iter().find(off_limits) {
+            Some(change) => format!("a hook added {} to the commit", change.path.display()),
+            None if changes.is_empty() => "a hook undid the whole change".to_owned(),
+            None if self.shop.repo.parent(&commit)?.as_ref() != Some(base) => {
+                "a hook made commits of its own".to_owned()
+            }
+            None => return Ok(commit),
+        };
+        Err(Setback::new(SetbackKind::Hook, fault).into())
+    }
+}

@@ -1,0 +1,91 @@
+//! Takes in what people do during a run, and keeps an untracked task file up to date.
+
+use std::time::{Duration, Instant};
+
+use wreck_it_core::{Command, Event, Problem, StopReason};
+use wreck_it_host::{Error, Result};
+
+use super::Dispatcher;
+use super::starts::failed_tasks;
+
+/// Statuses are written at most this often, and so that writing takes a twentieth of the time at most.
+const WRITE_INTERVAL: Duration = Duration::from_millis(250);
+const WRITE_SHARE: u32 = 20;
+
+impl Dispatcher<'_> {
+    pub(super) async fn tick(&mut self) -> Result<()> {
+        self.look_for_edits().await?;
+        let started = Instant::now();
+        if started >= self.next_write
+            && self.writes_as_it_goes()?
+            && !self.backlog.source_was_touched()
+        {
+            match self.backlog.write_statuses() {
+                // The file is broken or read-only. The journal has the statuses, and closing says so.
+                Ok(()) | Err(Error::Problem(_)) => {}
+                Err(error) => return Err(error),
+            }
+            self.look_for_edits().await?;
+            self.next_write = Instant::now() + WRITE_INTERVAL.max(started.elapsed() * WRITE_SHARE);
+        }
+        Ok(())
+    }
+
+    /// A tracked file is written when the run ends, so that the checkout stays clean meanwhile.
+    fn writes_as_it_goes(&self) -> Result<bool> {
+        Ok(self.shop.tracked_source(self.train.tip())?.is_none())
+    }
+
+    /// Reads the task file and the inbox, and says whether the plan changed.
+    pub(super) async fn look_for_edits(&mut self) -> Result<bool> {
+        let mut changed =
+            self.backlog.source_was_touched() && self.source_is_ours().await? && self.reread()?;
+        if self.inbox.has_mail() {
+            for command in self.backlog.serve(&self.inbox, self.writes_as_it_goes()?)? {
+                if command == Command::Stop {
+                    self.backlog.record(Event::Notice {
+                        text: "Stopping once the attempts in flight have finished.".to_owned(),
+                    })?;
+                    self.stop(StopReason::Stopped);
+                }
+                changed = true;
+            }
+        }
+        if changed {
+            self.replan()?;
+        }
+        Ok(changed)
+    }
+
+    /// While the user is on another branch, a tracked task file is that branch's.
+    async fn source_is_ours(&self) -> Result<bool> {
+        Ok(self.writes_as_it_goes()?
+            || self.shop.repo.current_branch().await?.as_ref() == Some(&self.shop.target.branch))
+    }
+
+    fn reread(&mut self) -> Result<bool> {
+        match self.backlog.refresh() {
+            Err(Error::Problem(Problem { message, .. })) => {
+                let text =
+                    format!("The run goes on with the tasks as they were, because {message}.");
+                self.backlog.record(Event::Notice { text }).map(|()| false)
+            }
+            other => other,
+        }
+    }
+
+    fn replan(&mut self) -> Result<()> {
+        self.schedule = self.tally.round.open(self.backlog)?;
+        self.failed = failed_tasks(self.backlog);
+        let (plan, history) = (self.backlog.plan(), self.backlog.history());
+        let is_wanted = |(id, flight): &(&_, &super::Flight)| {
+            let is_active =
+                history.task(&flight.task).is_some_and(|record| record.active == Some(**id));
+            is_active
+                && plan.position(&flight.task).is_some_and(|task| !self.schedule.is_put_aside(task))
+        };
+        let wanted: Vec<_> = self.flights.iter().filter(is_wanted).map(|(&id, _)| id).collect();
+        self.recall("the task was changed meanwhile", |id, _| !wanted.contains(&id));
+        Ok(())
+    }
+}

@@ -1,0 +1,268 @@
+//! The one owner of a run's state.
+//!
+//! Attempts do their slow work in tasks of their own, a stage at a time, and are handed back here
+//! in between. So starting, landing, editing and stopping happen in one order and cannot race.
+
+mod edits;
+mod outcomes;
+mod starts;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use wreck_it_core::{AttemptId, Event, Landing, StopReason, TaskId, Usage};
+use wreck_it_host::Result;
+use wreck_it_scheduler::{Schedule, Step, Train};
+use wreck_it_store::{Backlog, Inbox, Memory};
+
+use crate::attempt::{Attempt, Passed, Stage, interruption};
+use crate::round::Round;
+use crate::run::Pusher;
+use crate::workshop::Workshop;
+
+/// How often the inbox and the task file are looked at.
+const TICK: Duration = Duration::from_millis(100);
+
+/// What a run has done so far.
+pub(crate) struct Tally {
+    pub(crate) round: Round,
+    pub(crate) completed: Vec<TaskId>,
+    /// Those that count against the limit on iterations.
+    pub(crate) attempts: u64,
+    pub(crate) usage: Option<Usage>,
+}
+
+impl Tally {
+    pub(crate) fn new(round: Round) -> Self {
+        Self { round, completed: Vec::new(), attempts: 0, usage: None }
+    }
+}
+
+/// An attempt that has started and not ended.
+struct Flight {
+    task: TaskId,
+    /// The attempt itself, while no stage of it is running.
+    parked: Option<Box<Attempt>>,
+    cancel_stage: CancellationToken,
+    has_agent: bool,
+    /// Whether nothing else may start beside it.
+    is_alone: bool,
+    landing: Option<Landing>,
+    /// Why it is to end as soon as it can.
+    recalled: Option<&'static str>,
+}
+
+pub(crate) struct Dispatcher<'a> {
+    shop: &'a Arc<Workshop>,
+    backlog: &'a mut Backlog,
+    memory: &'a Memory,
+    tally: &'a mut Tally,
+    pusher: Option<&'a Pusher>,
+    inbox: Inbox,
+    jobs: usize,
+    schedule: Schedule,
+    train: Train,
+    flights: BTreeMap<AttemptId, Flight>,
+    stages: JoinSet<(Box<Attempt>, Stage<Passed>)>,
+    events: (UnboundedSender<Event>, UnboundedReceiver<Event>),
+    /// Why nothing more starts.
+    stopping: Option<StopReason>,
+    /// No agent starts before this.
+    hold_until: Timestamp,
+    /// Times in a row that the provider was unavailable.
+    outages: u32,
+    /// Tasks in a row that failed.
+    failure_streak: u32,
+    /// Some tasks that have failed, for agents to be told of.
+    failed: Vec<usize>,
+    next_write: Instant,
+    /// Whether the train's tip is known to be the branch's, as just after a landing.
+    tip_is_fresh: bool,
+}
+
+impl<'a> Dispatcher<'a> {
+    pub(crate) async fn new(
+        shop: &'a Arc<Workshop>,
+        backlog: &'a mut Backlog,
+        memory: &'a Memory,
+        tally: &'a mut Tally,
+        jobs: usize,
+        pusher: Option<&'a Pusher>,
+    ) -> Result<Self> {
+        Ok(Self {
+            schedule: tally.round.open(backlog)?,
+            train: Train::new(shop.target.base().await?),
+            inbox: Inbox::of(&shop.state),
+            flights: BTreeMap::new(),
+            stages: JoinSet::new(),
+            events: mpsc::unbounded_channel(),
+            stopping: None,
+            hold_until: Timestamp::MIN,
+            outages: 0,
+            failure_streak: 0,
+            failed: starts::failed_tasks(backlog),
+            next_write: Instant::now(),
+            tip_is_fresh: true,
+            shop,
+            backlog,
+            memory,
+            tally,
+            pusher,
+            jobs,
+        })
+    }
+
+    /// Returns once nothing is in flight and nothing more can start.
+    pub(crate) async fn run(mut self, interruption: impl Future<Output = i32>) -> StopReason {
+        let mut interruption = std::pin::pin!(interruption);
+        let mut interrupted = false;
+        let mut ticks = tokio::time::interval(TICK);
+        ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        loop {
+            let advanced = self.advance().await;
+            self.note_breakage(advanced);
+            if self.stages.is_empty() && self.flights.is_empty() && !self.is_waiting_for_provider()
+            {
+                // A command that arrived just now may give the run more to do.
+                match self.look_for_edits().await {
+                    Ok(true) if self.stopping.is_none() => continue,
+                    looked => self.note_breakage(looked.map(drop)),
+                }
+                return self.reason_for_ending();
+            }
+            let handled = tokio::select! {
+                biased;
+                signal = &mut interruption, if !interrupted => {
+                    interrupted = true;
+                    self.stop_now(StopReason::Interrupted { signal }, "the run was interrupted");
+                    Ok(())
+                }
+                Some(event) = self.events.1.recv() => self.record_report(event),
+                Some(joined) = self.stages.join_next() => {
+                    let (attempt, stage) = joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()));
+                    // What a stage reported comes before its result.
+                    while let Ok(event) = self.events.1.try_recv() {
+                        let recorded = self.record_report(event);
+                        self.note_breakage(recorded);
+                    }
+                    self.stage_ended(attempt, stage).await
+                }
+                _ = ticks.tick() => self.tick().await,
+            };
+            self.note_breakage(handled);
+        }
+    }
+
+    /// Starts all that can start.
+    async fn advance(&mut self) -> Result<()> {
+        self.end_recalled().await?;
+        loop {
+            let steps = self.train.steps();
+            if steps.is_empty() {
+                break;
+            }
+            for (id, step) in steps {
+                self.take_step(id, step).await?;
+            }
+        }
+        self.start_attempts().await
+    }
+
+    async fn take_step(&mut self, id: AttemptId, step: Step) -> Result<()> {
+        let Some(flight) = self.flights.get_mut(&id) else { return Ok(()) };
+        if step == Step::Abort {
+            flight.cancel_stage.cancel();
+            return Ok(());
+        }
+        if let (Step::Land { onto, commit }, Some(attempt)) = (&step, &flight.parked) {
+            let proof = attempt.proof.clone().expect("only a car that passed its checks lands");
+            let landing = Landing { onto: onto.clone(), commit: commit.clone(), proof };
+            self.backlog.record(Event::LandingStarted {
+                task: flight.task.clone(),
+                attempt: id,
+                landing: landing.clone(),
+            })?;
+            flight.landing = Some(landing);
+        }
+        let mut attempt = flight.parked.take().expect("the train gives a car one step at a time");
+        if step == Step::SendBack {
+            return self.send_back(attempt).await;
+        }
+        flight.cancel_stage = CancellationToken::new();
+        attempt.cancel = flight.cancel_stage.clone();
+        self.stages.spawn(async move {
+            let stage = match &step {
+                Step::Stack { onto } => attempt.stack(onto).await,
+                Step::Check { onto, commit } => attempt.check(onto, commit).await,
+                Step::Judge { onto, commit } => attempt.judge(onto, commit).await,
+                Step::Land { onto, commit } => attempt.land(onto, commit).await,
+                Step::Abort | Step::SendBack => unreachable!("these need no task"),
+            };
+            (attempt, stage)
+        });
+        Ok(())
+    }
+
+    fn record_report(&mut self, event: Event) -> Result<()> {
+        if let Event::AgentFinished { usage, .. } = &event {
+            self.tally.usage = Usage::total(self.tally.usage.into_iter().chain(*usage));
+        }
+        self.backlog.record(event)
+    }
+
+    /// Starts nothing more. The first reason stands, unless the user or the machine gives a later one.
+    fn stop(&mut self, reason: StopReason) {
+        let is_urgent = |reason: &StopReason| {
+            matches!(reason, StopReason::Interrupted { .. } | StopReason::Broken { .. })
+        };
+        if self.stopping.as_ref().is_none_or(|first| is_urgent(&reason) && !is_urgent(first)) {
+            self.stopping = Some(reason);
+        }
+    }
+
+    fn stop_now(&mut self, reason: StopReason, why: &'static str) {
+        self.stop(reason);
+        self.recall(why, |_, _| true);
+    }
+
+    fn note_breakage(&mut self, result: Result<()>) {
+        if let Err(error) = result {
+            self.stop_now(StopReason::Broken { problem: error.into() }, "the run had to stop");
+        }
+    }
+
+    /// Ends the chosen attempts as soon as it is safe. A landing is never cut short.
+    fn recall(&mut self, why: &'static str, chosen: impl Fn(AttemptId, &Flight) -> bool) {
+        for (_, flight) in self.flights.iter_mut().filter(|(id, flight)| chosen(**id, flight)) {
+            flight.recalled.get_or_insert(why);
+            flight.cancel_stage.cancel();
+        }
+    }
+
+    async fn end_recalled(&mut self) -> Result<()> {
+        while let Some((why, attempt)) = self
+            .flights
+            .values_mut()
+            .find_map(|flight| Some((flight.recalled?, flight.parked.take()?)))
+        {
+            self.end(attempt, interruption(why)).await?;
+        }
+        Ok(())
+    }
+
+    fn reason_for_ending(&mut self) -> StopReason {
+        let has_work = self.schedule.ready().next().is_some();
+        match self.stopping.take() {
+            Some(StopReason::Stopped | StopReason::FailureStreak) | None if !has_work => {
+                StopReason::Finished
+            }
+            Some(reason) => reason,
+            None => StopReason::IterationLimit,
+        }
+    }
+}

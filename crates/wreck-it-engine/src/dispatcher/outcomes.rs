@@ -1,0 +1,221 @@
+//! What follows when a stage of an attempt ends.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use wreck_it_core::{
+    AgentError, Completion, Event, Problem, Proof, Setback, SetbackKind, StopReason, text,
+};
+use wreck_it_host::{Result, is_ci};
+use wreck_it_scheduler::Report;
+
+use super::{Dispatcher, Flight};
+use crate::attempt::{Attempt, Halt, Passed, Stage};
+use crate::round::complete_epic;
+
+const FAILURE_STREAK: u32 = 3;
+/// One more conflict in a row than this uses up an attempt.
+const FREE_CONFLICTS: u32 = 4;
+
+/// With no reset time to go by, the wait doubles from the first to the longest.
+const FIRST_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+const MOST_OUTAGES: u32 = 30;
+/// A CI job pays for the time that it sleeps, and the next one will come anyway.
+const LONGEST_WAIT_IN_CI: Duration = Duration::from_secs(5 * 60);
+
+impl Dispatcher<'_> {
+    pub(super) async fn stage_ended(
+        &mut self,
+        attempt: Box<Attempt>,
+        stage: Stage<Passed>,
+    ) -> Result<()> {
+        let (id, task) = (attempt.id, attempt.task.id.clone());
+        let flight = self.flights.get_mut(&id).expect("a stage belongs to a flight");
+        if std::mem::take(&mut flight.has_agent) && !matches!(stage, Err(Halt::Provider(_))) {
+            self.outages = 0;
+        }
+        let landing = flight.landing.take();
+        match stage {
+            Ok(Passed::Candidate(commit)) => {
+                flight.parked = Some(attempt);
+                self.train.board(id);
+                commit.map_or(Ok(()), |commit| {
+                    self.backlog.record(Event::CandidateReady { task, attempt: id, commit })
+                })
+            }
+            Ok(Passed::NothingToDo) => {
+                self.complete(attempt, Completion { commit: None, proof: Proof::NothingToDo })
+            }
+            Ok(Passed::Train(Report::Landed)) => {
+                self.train.report(id, Report::Landed);
+                self.tip_is_fresh = true;
+                self.pusher.inspect(|pusher| pusher.branch_moved());
+                self.complete(
+                    attempt,
+                    landing.expect("a landing is noted before it starts").completion(),
+                )
+            }
+            Ok(Passed::Train(report)) => {
+                flight.parked = Some(attempt);
+                self.train.report(id, report);
+                Ok(())
+            }
+            // Either the train aborted a check, or the flight was recalled and ends next.
+            Err(Halt::Cancelled) => {
+                flight.parked = Some(attempt);
+                self.train.report(id, Report::Failed);
+                Ok(())
+            }
+            Err(Halt::Setback(setback)) => match attempt.out_of_space() {
+                Some(error) => self.abandon(&attempt, error),
+                None => self.end(attempt, setback).await,
+            },
+            Err(Halt::Provider(trouble)) => {
+                let setback = Setback::new(SetbackKind::Provider, trouble.to_string());
+                let ended = self.end(attempt, setback).await;
+                ended.and(self.bear_with(trouble))
+            }
+            Err(Halt::Broken(error)) => self.abandon(&attempt, error),
+        }
+    }
+
+    /// Leaves an attempt as a crash would. The next run's recovery knows how to settle it.
+    fn abandon(&mut self, attempt: &Attempt, error: wreck_it_host::Error) -> Result<()> {
+        self.flights.remove(&attempt.id);
+        self.train.remove(attempt.id);
+        Err(error)
+    }
+
+    /// The task's place in the plan, unless a person has since taken it from this attempt.
+    fn position_of(&self, attempt: &Attempt) -> Option<usize> {
+        let position = self.backlog.plan().position(&attempt.task.id)?;
+        (self.backlog.record_of(position).active == Some(attempt.id)).then_some(position)
+    }
+
+    fn complete(&mut self, attempt: Box<Attempt>, completion: Completion) -> Result<()> {
+        self.flights.remove(&attempt.id);
+        let position = self.position_of(&attempt);
+        let summary = summary(&format!("Completed; {}.", completion.proof), "", &attempt.claim);
+        self.backlog.record(Event::TaskCompleted {
+            task: attempt.task.id.clone(),
+            attempt: Some(attempt.id),
+            completion,
+        })?;
+        self.tally.completed.push(attempt.task.id.clone());
+        self.failure_streak = 0;
+        if let Some(position) = position {
+            self.memory.remember(&attempt.task, attempt.number, "Success", &summary)?;
+            self.schedule
+                .complete(position)
+                .into_iter()
+                .try_for_each(|epic| complete_epic(self.backlog, epic))?;
+        }
+        attempt.close()
+    }
+
+    pub(super) async fn send_back(&mut self, attempt: Box<Attempt>) -> Result<()> {
+        let conflicts =
+            self.position_of(&attempt).map_or(0, |task| self.backlog.record_of(task).conflicts);
+        let kind = if conflicts < FREE_CONFLICTS {
+            SetbackKind::Conflict
+        } else {
+            SetbackKind::RepeatedConflict
+        };
+        let files = text::list(attempt.conflicts().iter().map(|path| path.display()), 5);
+        self.end(
+            attempt,
+            Setback::new(kind, format!("it conflicts with work that landed meanwhile, in {files}")),
+        )
+        .await
+    }
+
+    /// Ends an attempt that did not land, and decides whether the task gets another.
+    pub(super) async fn end(&mut self, mut attempt: Box<Attempt>, setback: Setback) -> Result<()> {
+        self.flights.remove(&attempt.id);
+        self.train.remove(attempt.id);
+        let kept = attempt.keep().await?;
+        let [reason, detail] =
+            [setback.reason, setback.detail].map(|text| self.shop.secrets.redact(&text));
+        let (kind, position) = (setback.kind, self.position_of(&attempt));
+        if position.is_some() && (kind.is_failure() || kind == SetbackKind::Conflict) {
+            let outcome = if kind.is_failure() { "Failure" } else { "Conflict" };
+            let claim = if attempt.claim == detail { "" } else { &attempt.claim };
+            self.memory.remember(
+                &attempt.task,
+                attempt.number,
+                outcome,
+                &summary(&format!("Result: {reason}."), &detail, claim),
+            )?;
+        }
+        let setback = Setback { kind, reason, detail };
+        self.backlog.record(Event::AttemptEnded {
+            task: attempt.task.id.clone(),
+            attempt: attempt.id,
+            setback,
+            kept,
+        })?;
+        self.tally.attempts -= u64::from(!kind.is_failure());
+        attempt.close()?;
+
+        let Some(position) = position else { return Ok(()) };
+        let allowed = self.shop.config.attempts_allowed(&self.backlog.plan().tasks()[position]);
+        if self.backlog.record_of(position).failures >= allowed {
+            return self.give_up_on(position);
+        }
+        self.schedule.requeue(position);
+        Ok(())
+    }
+
+    pub(super) fn give_up_on(&mut self, position: usize) -> Result<()> {
+        self.backlog
+            .record(Event::TaskFailed { task: self.backlog.plan().tasks()[position].id.clone() })?;
+        self.failed.push(position);
+        self.failure_streak += 1;
+        if self.failure_streak >= FAILURE_STREAK {
+            self.stop(StopReason::FailureStreak);
+        }
+        Ok(())
+    }
+
+    /// A provider's trouble is not the task's fault: every agent waits, or the run stops.
+    fn bear_with(&mut self, trouble: AgentError) -> Result<()> {
+        let reason = self.shop.secrets.redact(&trouble.to_string());
+        let now = Timestamp::now();
+        let fix = match trouble {
+            AgentError::Unusable(problem) => problem.fix,
+            // Another agent has met the same limit.
+            _ if self.hold_until > now => return Ok(()),
+            AgentError::Unavailable { until, .. } => {
+                let backoff =
+                    FIRST_WAIT.saturating_mul(2_u32.saturating_pow(self.outages)).min(LONGEST_WAIT);
+                let until = until.filter(|&until| until > now).unwrap_or(now + backoff);
+                self.outages += 1;
+                if self.outages <= MOST_OUTAGES && !(is_ci() && until > now + LONGEST_WAIT_IN_CI) {
+                    self.hold_until = until;
+                    return self.backlog.record(Event::Waiting { until, reason });
+                }
+                format!(
+                    "Run the same command again after {}.",
+                    until.strftime("%Y-%m-%d %H:%M UTC")
+                )
+            }
+            AgentError::Failed { .. } => unreachable!("that is the attempt's own failure"),
+        };
+        self.stop(StopReason::Provider { problem: Problem::new(reason, fix) });
+        self.recall("the agent cannot be used", |_, flight: &Flight| flight.has_agent);
+        Ok(())
+    }
+}
+
+/// An entry for a task's memory.
+fn summary(result: &str, output: &str, claim: &str) -> String {
+    let block = |title, body: &str| {
+        if body.is_empty() {
+            String::new()
+        } else {
+            format!("{title}\n\n{}\n\n", text::fenced(body))
+        }
+    };
+    format!("{}{result}\n\n{}", block("The agent said:", claim), block("Details:", output))
+}

@@ -1,0 +1,159 @@
+//! The guard: an agent may not move the goalposts, or commit what must stay out of history.
+
+mod definitions;
+pub(crate) mod makefile;
+pub(crate) mod shell;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use wreck_it_core::{CommitId, Setback, SetbackKind, Task, text};
+use wreck_it_host::git::{Change, has_conflict_markers};
+use wreck_it_host::{Patterns, Result, files};
+
+use crate::detect;
+use crate::tree::Commit;
+use crate::workshop::Workshop;
+
+/// Files from which hook managers take what their hooks do.
+const HOOK_SETTINGS: &[&str] = &[".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml"];
+
+/// Shorter values turn up in code by chance.
+const MIN_SECRET_LENGTH: usize = 12;
+
+/// Why a change is sent back.
+pub(crate) struct Objection {
+    pub(crate) setback: Setback,
+    /// Files that the next attempt gets back as they were.
+    pub(crate) undo: Vec<PathBuf>,
+}
+
+/// One task's change to `base`.
+pub(crate) struct Inspection<'a> {
+    pub(crate) shop: &'a Workshop,
+    pub(crate) task: &'a Task,
+    pub(crate) base: &'a CommitId,
+    pub(crate) draft: &'a CommitId,
+    pub(crate) changes: &'a [Change],
+}
+
+impl Inspection<'_> {
+    /// `conflicted` are the files that held conflict markers at some point of the attempt.
+    pub(crate) async fn objection(&self, conflicted: &[PathBuf]) -> Result<Option<Objection>> {
+        let moved = self.moved_goalposts()?;
+        if !moved.is_empty() {
+            let advice = "Those files have been put back. Make the checks pass as they stand. \
+                          (If the task is meant to change them, a person can list them in its `may_edit`.)";
+            let undo = moved.keys().cloned().collect();
+            return Ok(Some(object("the change alters the checks", moved, advice, undo)));
+        }
+        let markers = self.leftover_markers(conflicted)?;
+        if !markers.is_empty() {
+            let advice =
+                "Resolve each conflict, keeping what both sides meant, and remove the markers.";
+            return Ok(Some(object("a conflict is unresolved", markers, advice, Vec::new())));
+        }
+        let leaks = self.leaked_secrets().await?;
+        let advice = "Take the value out of those files, and read it from the environment instead.";
+        Ok((!leaks.is_empty())
+            .then(|| object("the change would commit a secret", leaks, advice, Vec::new())))
+    }
+
+    fn moved_goalposts(&self) -> Result<BTreeMap<PathBuf, String>> {
+        let Workshop { repo, subfolder, config, protect, .. } = self.shop;
+        let (old, new) = (Commit(repo, self.base), Commit(repo, self.draft));
+        let mut moved = BTreeMap::new();
+        let check = self.shop.project_check(self.base)?;
+        for command in check.iter().chain(&self.task.verify) {
+            moved.extend(definitions::altered(command, subfolder, &old, &new)?);
+        }
+        if config.verify_command.is_none()
+            && let Some(before) = detect::project_check(&old, subfolder)?
+        {
+            // This task would still face the old check, but every later one the new.
+            let after = detect::project_check(&new, subfolder)?;
+            let keeps_check =
+                after.as_ref().is_some_and(|after| after.command.starts_with(&before.command));
+            let markers = [Some(before.marker), after.map(|after| after.marker)];
+            let culprit =
+                self.changes.iter().find(|change| markers.contains(&Some(change.path.clone())));
+            if let Some(change) = culprit.filter(|_| !keeps_check) {
+                moved
+                    .entry(change.path.clone())
+                    .or_insert(format!("`{}` would no longer be the check", before.command));
+            }
+        }
+        let hooks = self.tracked_hooks()?;
+        for Change { path, existed, .. } in self.changes {
+            if protect.cover(path, false) {
+                moved.insert(path.clone(), "a protected file".to_owned());
+            } else if hooks.iter().any(|hook| path.starts_with(hook))
+                || *existed && HOOK_SETTINGS.iter().any(|name| path == Path::new(name))
+            {
+                moved.insert(path.clone(), "a git hook".to_owned());
+            }
+        }
+        let allowed = Patterns::new(&self.task.may_edit, subfolder)?;
+        moved.retain(|path, _| !allowed.cover(path, false));
+        Ok(moved)
+    }
+
+    /// The files and folders in the repository from which git runs hooks.
+    fn tracked_hooks(&self) -> Result<Vec<PathBuf>> {
+        let repo = &self.shop.repo;
+        // Husky points git at `.husky/_`, whose scripts run those one level up.
+        let folder = repo
+            .hooks_dir
+            .parent()
+            .filter(|_| repo.hooks_dir.ends_with("_"))
+            .unwrap_or(&repo.hooks_dir);
+        let linked = files::children(&repo.hooks_dir)?.into_iter().filter(|hook| hook.is_symlink());
+        let places = linked.map(|hook| files::resolve(&hook)).chain([folder.to_owned()]);
+        let inside =
+            places.filter_map(|place| Some(place.strip_prefix(&repo.root).ok()?.to_owned()));
+        Ok(inside.filter(|place| place != Path::new("")).collect())
+    }
+
+    fn leftover_markers(&self, conflicted: &[PathBuf]) -> Result<BTreeMap<PathBuf, String>> {
+        let mut found = BTreeMap::new();
+        for path in conflicted {
+            let marked = |commit| {
+                self.shop
+                    .repo
+                    .read(commit, path)
+                    .map(|file| has_conflict_markers(&file.unwrap_or_default()))
+            };
+            if marked(self.draft)? && !marked(self.base)? {
+                found.insert(path.clone(), "conflict markers".to_owned());
+            }
+        }
+        Ok(found)
+    }
+
+    async fn leaked_secrets(&self) -> Result<BTreeMap<PathBuf, String>> {
+        let Workshop { repo, secrets, .. } = self.shop;
+        let mut found = BTreeMap::new();
+        for change in self.changes.iter().filter(|change| change.exists && !secrets.is_empty()) {
+            let file = repo.read(self.draft, &change.path)?.unwrap_or_default();
+            let present: BTreeMap<_, _> = secrets.find_in(&file).collect();
+            for (name, value) in present {
+                // A value that is committed already, in a `.env.example` say, is no secret.
+                if value.len() >= MIN_SECRET_LENGTH && !repo.mentions(self.base, value).await? {
+                    found.insert(change.path.clone(), format!("the value of {name}"));
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn object(
+    what: &str,
+    files: BTreeMap<PathBuf, String>,
+    advice: &str,
+    undo: Vec<PathBuf>,
+) -> Objection {
+    let files = files.iter().map(|(path, part)| format!("{} ({part})", path.display()));
+    let reason = format!("sent back, because {what}: {}", text::list(files, 5));
+    Objection { setback: Setback::new(SetbackKind::Guard, reason).with_detail(advice), undo }
+}

@@ -1,0 +1,36 @@
+//! The loop: pick a task, give it to a fresh agent in a slot, guard, commit, check and land the
+//! result, and record all of it.
+//!
+//! ```no_run
+//! # use std::sync::Arc;
+//! # use wreck_it_core::{Executor, Problem};
+//! use wreck_it_engine::{Project, Run};
+//!
+//! # async fn example(agent: Arc<dyn Executor>) -> Result<(), Problem> {
+//! let project = Project::open(".".as_ref(), None).await?;
+//! let run = Run::prepare(project, agent, Vec::new()).await?;
+//! let listener = Box::new(|entry: &_| println!("{entry:?}"));
+//! let ending = run.execute(listener, std::future::pending()).await?;
+//! println!("{:?}", ending.reason);
+//! # Ok(())
+//! # }
+//! ```
+
+mod attempt;
+mod detect;
+mod dispatcher;
+mod guard;
+mod install;
+mod overview;
+mod project;
+mod prompt;
+mod round;
+mod run;
+mod target;
+mod tree;
+mod workshop;
+
+pub use overview::{Overview, Situation, TaskView};
+pub use project::{AttemptView, Project};
+pub use run::{Ending, Preview, Run, SideBranch};
+pub use wreck_it_store::Listener;

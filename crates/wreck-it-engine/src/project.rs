@@ -1,0 +1,195 @@
+//! A work directory and one of its task sources: what every command starts from.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use wreck_it_core::{AttemptRecord, Command, Config, Outcome, Problem, TaskId};
+use wreck_it_host::files::{self, Lock};
+use wreck_it_host::git::{Repo, Settings};
+use wreck_it_host::slot::{Pool, PoolOptions};
+use wreck_it_host::{Error, IoContext, Patterns, Secrets};
+use wreck_it_store::{AttemptFiles, Backlog, Inbox, JsonSource, Source, StateDir, config};
+
+use crate::Overview;
+
+pub struct Project {
+    /// From `.wreck-it/config.toml`. A caller lays its own settings over these before a run.
+    pub config: Config,
+    pub(crate) work_dir: PathBuf,
+    pub(crate) source: Source,
+    /// A task file can be read and edited without a repository, but has no history then.
+    git: Result<(Arc<Repo>, StateDir), Problem>,
+}
+
+/// One attempt, with all that was kept of it.
+pub struct AttemptView {
+    pub record: AttemptRecord,
+    pub files: AttemptFiles,
+    /// Of the commit that landed, or of the one that was kept.
+    pub diff: Option<String>,
+}
+
+impl Project {
+    /// `task_file` is relative to `work_dir`. The default is the configuration's, or `tasks.json`.
+    pub async fn open(work_dir: &Path, task_file: Option<&Path>) -> Result<Self, Problem> {
+        let work_dir =
+            work_dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
+                Problem::new(format!("{} is not a folder", work_dir.display()), "Check --work-dir.")
+            })?;
+        let config = config::load(&work_dir)?;
+        let task_file =
+            task_file.or(config.task_file.as_deref()).unwrap_or(Path::new("tasks.json"));
+        let name = task_file.display().to_string();
+        let path = files::resolve(&work_dir.join(task_file));
+        let source = Source { format: Arc::new(JsonSource::named(&name)), path, name };
+        let git = match Repo::discover(&work_dir).await {
+            Ok(repo) => {
+                let state = StateDir::new(&repo, &source.path);
+                Ok((Arc::new(repo), state))
+            }
+            Err(Error::Problem(problem)) => Err(problem),
+            Err(error) => return Err(error.into()),
+        };
+        Ok(Self { config, work_dir, source, git })
+    }
+
+    /// The task file's name, as the user gave it.
+    pub fn source_name(&self) -> &str {
+        &self.source.name
+    }
+
+    /// Writes a new task file, and never over an old one.
+    pub fn create_source(&self, text: &str) -> Result<(), Problem> {
+        let path = &self.source.path;
+        files::create_dir(path.parent().unwrap_or(path))?;
+        let _lock = Lock::folder_of(path)?;
+        if files::occupied(path) {
+            let message = format!("{} already exists, and was left as it is", self.source.name);
+            return Err(Problem::new(message, "Name another file with --output."));
+        }
+        Ok(files::replace(path, text)?)
+    }
+
+    /// Fails unless the work directory is in a git repository.
+    pub fn require_repository(&self) -> Result<(), Problem> {
+        self.git().map(drop)
+    }
+
+    /// Undoes a landing that a crash cut short. It may have left the task file itself half written.
+    pub async fn repair_checkout(&self) -> Result<(), Problem> {
+        Ok(self.git()?.0.recover().await?)
+    }
+
+    pub(crate) fn git(&self) -> Result<(&Arc<Repo>, &StateDir), Problem> {
+        self.git.as_ref().map(|(repo, state)| (repo, state)).map_err(Problem::clone)
+    }
+
+    pub(crate) fn peek(&self) -> Result<Backlog, Problem> {
+        Ok(Backlog::peek(&self.source, self.git().ok().map(|(_, state)| state))?)
+    }
+
+    pub fn overview(&self) -> Result<Overview, Problem> {
+        Ok(Overview::of(&self.peek()?, self.runner()))
+    }
+
+    /// Who is running this source now, if anyone.
+    pub fn runner(&self) -> Option<String> {
+        let lock = self.git().ok()?.1.run_lock();
+        Lock::is_held(&lock).then(|| std::fs::read_to_string(lock).unwrap_or_default())
+    }
+
+    /// Has the run carry out a command or, with no run going, carries it out.
+    pub async fn submit(&self, command: &Command) -> Result<(), Problem> {
+        // A run must be stoppable even while its task file is broken.
+        let vetted = (*command != Command::Stop).then(|| self.peek()).transpose()?;
+        vetted.as_ref().map_or(Ok(()), |backlog| backlog.vet(command))?;
+        let Ok((_, state)) = self.git() else {
+            let mut backlog = vetted.map_or_else(|| self.peek(), Ok)?;
+            backlog.apply(command)?;
+            return Ok(backlog.write_statuses()?);
+        };
+        let inbox = Inbox::of(state);
+        let letter = inbox.send(command)?;
+        loop {
+            if let Some(lock) = Lock::try_take(&state.writer_lock())?
+                && letter.reply()?.is_none()
+            {
+                let mut backlog = Backlog::open(&self.source, state, lock)?;
+                backlog.serve(&inbox, true)?;
+            }
+            match letter.reply()? {
+                Some(reply) => return reply,
+                None => tokio::time::sleep(Duration::from_millis(5)).await,
+            }
+        }
+    }
+
+    /// Where things stand, and every attempt at one task as it reads now.
+    pub async fn attempts(&self, id: &TaskId) -> Result<(Overview, Vec<AttemptView>), Problem> {
+        let ((repo, state), backlog) = (self.git()?, self.peek()?);
+        let position = backlog.plan().find(id)?;
+        let record = backlog.record_of(position);
+        let nearby = [files::children(&repo.root)?, files::children(&self.work_dir)?].concat();
+        let secrets = Secrets::gather(nearby.iter().map(PathBuf::as_path));
+        let mut views = Vec::new();
+        for attempt in
+            record.attempts.iter().filter(|attempt| attempt.fingerprint == record.fingerprint)
+        {
+            let commit = match &attempt.outcome {
+                Outcome::Completed(completion) => completion.commit.clone(),
+                Outcome::Ended(_, kept) => kept.as_ref().map(|kept| kept.commit.clone()),
+                Outcome::Open(_) => attempt.candidate.clone(),
+            };
+            let diff = match &commit {
+                Some(commit) if repo.has_commit(commit)? => {
+                    Some(secrets.redact(&repo.patch(commit).await?))
+                }
+                _ => None,
+            };
+            views.push(AttemptView {
+                record: attempt.clone(),
+                files: state.attempt(id, attempt.id),
+                diff,
+            });
+        }
+        Ok((Overview::of(&backlog, self.runner()), views))
+    }
+
+    /// Removes this checkout's slots. Says how many went, and how many are in use and stay.
+    pub async fn clean(&self) -> Result<(usize, usize), Problem> {
+        let (repo, _) = self.git()?;
+        let branch = repo.current_branch().await?.unwrap_or_else(|| "main".to_owned());
+        Ok(self.pool(&Settings::read(repo).await?, branch).await?.clean().await?)
+    }
+
+    /// The work directory, within the repository.
+    pub(crate) fn subfolder(&self) -> Result<PathBuf, Problem> {
+        let inside = self.work_dir.strip_prefix(&self.git()?.0.root).map_err(std::io::Error::other);
+        Ok(inside.doing("place", &self.work_dir)?.to_owned())
+    }
+
+    /// Patterns from the configuration.
+    pub(crate) fn patterns(&self, patterns: &[String]) -> Result<Patterns, Problem> {
+        Patterns::new(patterns, &self.subfolder()?).map_err(|problem| problem.at(config::PATH))
+    }
+
+    pub(crate) async fn pool(&self, settings: &Settings, branch: String) -> Result<Pool, Problem> {
+        let options = PoolOptions {
+            slots_dir: self
+                .config
+                .slots_dir
+                .as_ref()
+                .map(|dir| self.work_dir.join(files::expand_home(dir))),
+            subfolder: self.subfolder()?,
+            copy_ignored: self
+                .config
+                .copy_ignored
+                .as_deref()
+                .map(|patterns| self.patterns(patterns))
+                .transpose()?,
+            branch,
+        };
+        Ok(Pool::new(Arc::clone(self.git()?.0), settings, options).await?)
+    }
+}

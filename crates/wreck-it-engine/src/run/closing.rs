@@ -1,0 +1,173 @@
+//! The end of a run: statuses go into the task file, and what is left to do is worked out.
+
+use std::path::Path;
+
+use wreck_it_core::{CommitId, Event, Problem, Status, StopReason, text};
+use wreck_it_host::git::{Advance, Repo};
+use wreck_it_host::process::quote;
+use wreck_it_host::slot::Slot;
+use wreck_it_host::{Result, files, process};
+use wreck_it_store::Backlog;
+
+use super::{Ending, Pusher, SideBranch};
+use crate::Overview;
+use crate::dispatcher::Tally;
+use crate::workshop::Workshop;
+
+pub(super) async fn close(
+    shop: &Workshop,
+    mut backlog: Backlog,
+    tally: Tally,
+    mut reason: StopReason,
+    start: &CommitId,
+    pusher: Option<Pusher>,
+) -> Ending {
+    let (mut notes, mut side_branch, mut install) = (Vec::new(), None, None);
+    let settled: Result<()> = async {
+        shop.target.tidy().await?;
+        side_branch = unmerged(shop).await?;
+        install = shop.setup_between(Some(start), &shop.target.base().await?)?;
+        notes.extend(record_statuses(shop, &mut backlog).await?);
+        Ok(())
+    }
+    .await;
+    let unpushed = match pusher {
+        Some(pusher) => pusher.finish(matches!(reason, StopReason::Interrupted { .. })).await.err(),
+        None => None,
+    };
+    if let (Err(error), false) = (settled, matches!(reason, StopReason::Broken { .. })) {
+        reason = StopReason::Broken { problem: error.into() };
+    }
+    // The ending is still worth showing if the journal has no room for it.
+    let _ = backlog.record(Event::RunEnded { reason: reason.clone() });
+
+    let plan = backlog.plan();
+    let answers_for = |&(position, task): &(usize, &wreck_it_core::Task)| {
+        // A recurring task that failed in an earlier run is only waiting for its next round.
+        let is_resting = task.is_recurring()
+            && backlog.record_of(position).status == Status::Failed
+            && !tally.round.started.contains(&task.id);
+        tally.round.includes(plan, position) && !is_resting
+    };
+    Ending {
+        scope: plan
+            .tasks()
+            .iter()
+            .enumerate()
+            .filter(answers_for)
+            .map(|(_, task)| task.id.clone())
+            .collect(),
+        overview: Overview::of(&backlog, None),
+        branch: shop.target.name().to_owned(),
+        completed: tally.completed,
+        attempts: tally.attempts,
+        usage: tally.usage,
+        reason,
+        side_branch,
+        install,
+        unpushed,
+        notes,
+    }
+}
+
+/// Gives a note if the statuses could not be recorded in the usual way.
+async fn record_statuses(shop: &Workshop, backlog: &mut Backlog) -> Result<Option<String>> {
+    let Workshop { repo, target, .. } = shop;
+    let tip = target.base().await?;
+    let tracked = shop.tracked_source(&tip)?;
+    if let Some(path) = tracked
+        && (target.is_on_side() || repo.current_branch().await?.as_ref() != Some(&target.branch))
+    {
+        let note =
+            format!("The next run on {} writes the statuses to {}.", target.branch, path.display());
+        return Ok(Some(note).filter(|_| !backlog.unwritten().is_empty()));
+    }
+    if let Err(error) = backlog.refresh() {
+        let problem = Problem::from(error);
+        return Ok(Some(format!(
+            "The statuses are recorded, and the next run writes them. {problem}. {}",
+            problem.fix
+        )));
+    }
+    let Some(path) = tracked.filter(|_| !backlog.unwritten().is_empty()) else {
+        return backlog.write_statuses().map(|()| None);
+    };
+    let mut why_not = Some("it has edits of yours".to_owned());
+    if Repo::edited_among(&repo.root, &[path]).await?.is_empty() {
+        let mut slot = shop.pool.acquire().await?;
+        why_not = commit_statuses(shop, backlog, &mut slot, path, &tip).await?.err();
+        backlog.refresh()?;
+    }
+    backlog.write_statuses()?;
+    Ok(why_not
+        .map(|why| format!("The statuses are in {}, but not committed: {why}.", path.display())))
+}
+
+/// Makes the closing commit the way a task's is made, hooks and signature included.
+async fn commit_statuses(
+    shop: &Workshop,
+    backlog: &Backlog,
+    slot: &mut Slot,
+    path: &Path,
+    tip: &CommitId,
+) -> Result<Result<(), String>> {
+    slot.check_out(tip, tip).await?;
+    let written = backlog.write_statuses_to(&slot.root().join(path))?;
+    slot.stage(path).await?;
+    let body: String = written
+        .iter()
+        .take(50)
+        .map(|change| format!("- {} is {}\n", change.task, change.to))
+        .collect();
+    let message = format!("Record task statuses in {}\n\n{body}", path.display());
+    let committing = tokio::time::timeout(
+        shop.config.check_time_limit(),
+        slot.commit(&shop.committer, &message).output(),
+    )
+    .await;
+    process::end_all(&slot.launch().roster).await?;
+    let Ok(output) = committing else { return Ok(Err("a hook did not finish".to_owned())) };
+    let output = output?;
+    if !output.status.success() {
+        let said =
+            shop.secrets.redact(&String::from_utf8_lossy(&[output.stderr, output.stdout].concat()));
+        return Ok(Err(format!("git refused ({})", text::headline(&said, 120))));
+    }
+    let commit = slot.committed().await?;
+    if shop.repo.changes(tip, &commit)?.iter().any(|change| change.path != path) {
+        return Ok(Err("a hook changed other files, which nothing has checked".to_owned()));
+    }
+    Ok(match shop.repo.fast_forward(&shop.target.branch, tip, &commit).await? {
+        Advance::Done => Ok(()),
+        Advance::Moved(_) | Advance::Blocked(_) => {
+            Err("the checkout changed at that moment".to_owned())
+        }
+    })
+}
+
+async fn unmerged(shop: &Workshop) -> Result<Option<SideBranch>> {
+    let Workshop { repo, target, .. } = shop;
+    let Some(side) = target.unmerged().await? else { return Ok(None) };
+    let tip = repo.tip(&target.branch).await?;
+    let from = tip.clone().map_or_else(|| repo.empty_root(), Ok)?;
+    let obstacle = repo.obstacle(&repo.root, &from, &side).await?.unwrap_or_default();
+    let mut commands = Vec::new();
+    if repo.current_branch().await?.as_ref() != Some(&target.branch) {
+        commands.push(format!("git switch {}", quote(&target.branch)));
+    }
+    for path in obstacle.untracked.iter().map(|path| repo.root.join(path)) {
+        let mut aside = path.with_added_extension("yours");
+        while files::occupied(&aside) {
+            aside = aside.with_added_extension("yours");
+        }
+        commands.push(format!(
+            "mv {} {}",
+            quote(&path.to_string_lossy()),
+            quote(&aside.to_string_lossy())
+        ));
+    }
+    // git cannot stash before the first commit.
+    let stash = if tip.is_some() { " --autostash" } else { "" };
+    commands.push(format!("git merge{stash} --no-edit {}", quote(&target.side_branch)));
+    Ok(Some(SideBranch { name: target.side_branch.clone(), into: target.branch.clone(), commands }))
+}

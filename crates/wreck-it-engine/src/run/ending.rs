@@ -1,0 +1,55 @@
+//! How a run ended.
+
+use std::collections::HashSet;
+
+use wreck_it_core::{Problem, StopReason, TaskId, Usage};
+
+use crate::{Overview, Situation, TaskView};
+
+#[derive(Clone, Debug)]
+pub struct Ending {
+    pub reason: StopReason,
+    pub overview: Overview,
+    /// The branch that the work is on.
+    pub branch: String,
+    /// The tasks that this run completed, in order.
+    pub completed: Vec<TaskId>,
+    pub attempts: u64,
+    pub usage: Option<Usage>,
+    pub side_branch: Option<SideBranch>,
+    /// The command that the user has to run too, because dependencies changed.
+    pub install: Option<String>,
+    /// Why the work is not pushed. The fix is the command that pushes it.
+    pub unpushed: Option<Problem>,
+    /// What became of the task file, where that is not the usual.
+    pub notes: Vec<String>,
+    /// The tasks that the run answers for.
+    pub(super) scope: HashSet<TaskId>,
+}
+
+/// Work that is waiting to be merged into the user's branch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SideBranch {
+    pub name: String,
+    pub into: String,
+    /// Shell commands that merge it and keep the user's uncommitted work.
+    pub commands: Vec<String>,
+}
+
+impl Ending {
+    /// The tasks that the run was to do and that are not done.
+    pub fn unfinished(&self) -> impl Iterator<Item = TaskView<'_>> + Clone {
+        self.overview.tasks().filter(|view| {
+            let is_settled = matches!(
+                view.situation,
+                Situation::Done(_) | Situation::PutAside | Situation::Resting(_)
+            );
+            !is_settled && !view.is_epic && self.scope.contains(&view.task.id)
+        })
+    }
+
+    /// Whether all the work is done and where it should be.
+    pub fn is_complete(&self) -> bool {
+        self.unfinished().next().is_none() && self.side_branch.is_none() && self.unpushed.is_none()
+    }
+}

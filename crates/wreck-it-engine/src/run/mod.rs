@@ -1,0 +1,119 @@
+//! A run from start to finish: preflight, recovery, the dispatcher, and closing.
+
+mod closing;
+mod ending;
+mod preflight;
+mod push;
+mod recovery;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use ending::{Ending, SideBranch};
+pub(crate) use push::Pusher;
+use wreck_it_core::{Event, Executor, Problem, RunSetup, StopReason, Task, TaskId};
+use wreck_it_host::Result;
+use wreck_it_host::files::{self, Lock};
+use wreck_it_store::{Backlog, Listener, Memory};
+
+use crate::Project;
+use crate::dispatcher::{Dispatcher, Tally};
+use crate::round::Round;
+use crate::workshop::Workshop;
+
+/// A run that is ready to start.
+pub struct Run {
+    project: Project,
+    shop: Arc<Workshop>,
+    round: Round,
+    preview: Preview,
+}
+
+/// What a run will do, as far as that can be known before it starts.
+#[derive(Clone, Debug)]
+pub struct Preview {
+    pub setup: RunSetup,
+    pub notices: Vec<String>,
+    /// The tasks in the order in which they would start, one at a time, if all succeeded.
+    pub order: Vec<Task>,
+}
+
+impl Run {
+    /// Finds whatever would make the run fail from the start. It changes nothing.
+    ///
+    /// `only` limits the run to those tasks and epics.
+    pub async fn prepare(
+        project: Project,
+        executor: Arc<dyn Executor>,
+        only: Vec<TaskId>,
+    ) -> Result<Self, Problem> {
+        let round = Round { only, ..Round::default() };
+        let (shop, preview) = preflight::survey(&project, executor, &round).await?;
+        Ok(Self { project, shop: Arc::new(shop), round, preview })
+    }
+
+    pub fn preview(&self) -> &Preview {
+        &self.preview
+    }
+
+    /// Works through the backlog. `interruption` resolves, with a signal's number, to end it early.
+    ///
+    /// An error means that the run did not begin. Whatever happens later is in the [`Ending`].
+    pub async fn execute(
+        self,
+        listener: Listener,
+        interruption: impl Future<Output = i32>,
+    ) -> Result<Ending, Problem> {
+        let Self { project, shop, round, preview } = self;
+        let _running = claim(&project).await?;
+        let writer = Lock::take(&shop.state.writer_lock()).await?;
+        let mut backlog = Backlog::open(&project.source, &shop.state, writer)?;
+        backlog.listen(listener);
+        let memory = Memory::new(&project.work_dir, &shop.state);
+        let start = shop.target.base().await?;
+
+        let mut tally = Tally::new(round);
+        let pusher =
+            preview.setup.push.clone().map(|remote| Pusher::start(Arc::clone(&shop), remote));
+        let working = async {
+            backlog.record(Event::RunStarted(Box::new(preview.setup.clone())))?;
+            preview
+                .notices
+                .into_iter()
+                .try_for_each(|text| backlog.record(Event::Notice { text }))?;
+            recovery::recover(&shop, &mut backlog, &mut tally).await?;
+            let dispatcher = Dispatcher::new(
+                &shop,
+                &mut backlog,
+                &memory,
+                &mut tally,
+                preview.setup.jobs,
+                pusher.as_ref(),
+            )
+            .await?;
+            Ok(dispatcher.run(interruption).await)
+        };
+        let worked: Result<StopReason> = working.await;
+        let reason = worked.unwrap_or_else(|error| StopReason::Broken { problem: error.into() });
+        Ok(closing::close(&shop, backlog, tally, reason, &start, pusher).await)
+    }
+}
+
+/// Becomes the one run of the project's source.
+async fn claim(project: &Project) -> Result<Lock, Problem> {
+    let path = project.git()?.1.run_lock();
+    // `status` holds the lock for an instant to see whether anyone else does.
+    for _ in 0..20 {
+        if let Some(lock) = Lock::try_take(&path)? {
+            let since = jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M:%S UTC");
+            files::write(&path, format!("process {}, started {since}", std::process::id()))?;
+            return Ok(lock);
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    let runner = project.runner().unwrap_or_default();
+    Err(Problem::new(
+        format!("another run is working on {}: {runner}", project.source.name),
+        "Wait for it, watch it with `wreck-it status`, or end it with `wreck-it stop`.",
+    ))
+}

@@ -1,0 +1,164 @@
+//! Everything that can be known before an agent is paid.
+
+use std::sync::Arc;
+
+use wreck_it_core::{CommitId, Executor, Problem, RunSetup, Task, text};
+use wreck_it_host::git::{Committer, Repo, Settings};
+use wreck_it_host::{files, is_ci};
+use wreck_it_scheduler::default_jobs;
+use wreck_it_store::Backlog;
+
+use super::Preview;
+use crate::Project;
+use crate::attempt::CheckRoom;
+use crate::guard::shell;
+use crate::round::Round;
+use crate::target::Target;
+use crate::workshop::Workshop;
+
+pub(super) async fn survey(
+    project: &Project,
+    executor: Arc<dyn Executor>,
+    round: &Round,
+) -> Result<(Workshop, Preview), Problem> {
+    let (repo, state) = project.git()?;
+    let config = project.config.clone();
+    let mut backlog = project.peek()?;
+    let order = order_of(&mut backlog, round)?;
+    let jobs = config.jobs.map_or_else(|| default_jobs(backlog.plan()), usize::from);
+    if [&config.verify_command, &config.setup_command]
+        .into_iter()
+        .flatten()
+        .any(|command| command.trim().is_empty())
+    {
+        return Err(Problem::new(
+            "the verify or setup command is empty",
+            "Give it a command, or leave it out.",
+        ));
+    }
+
+    let ((), settings, branch) = tokio::try_join!(
+        Repo::require_recent_git(&repo.root),
+        Settings::read(repo),
+        repo.current_branch()
+    )?;
+    let branch = branch_to_land_on(repo, branch)?;
+    let committer = Committer::prove(repo, &settings, is_ci()).await?;
+    let push = if config.push == Some(true) {
+        Some(repo.push_remote(&settings, &branch).await?)
+    } else {
+        None
+    };
+    let pool = project.pool(&settings, branch.clone()).await?;
+    let shop = Workshop {
+        target: Target::new(Arc::clone(repo), branch).await?,
+        secrets: pool.secrets(),
+        subfolder: project.subfolder()?,
+        source: project.source.path.strip_prefix(&repo.root).ok().map(Into::into),
+        protect: project.patterns(config.protect.as_deref().unwrap_or_default())?,
+        check_room: CheckRoom::new(jobs.saturating_mul(2)),
+        repo: Arc::clone(repo),
+        state: state.clone(),
+        config,
+        executor,
+        committer,
+        pool,
+    };
+
+    let base = shop.target.base().await?;
+    let check = shop.project_check(&base)?;
+    let commands = [&shop.config.agent_command, &shop.config.setup_command, &check].into_iter();
+    for command in commands.chain(order.iter().map(|task| &task.verify)).flatten() {
+        require_committed_scripts(&shop, &base, command)?;
+    }
+    let setup = RunSetup {
+        source: project.source.name.clone(),
+        due: order.len(),
+        branch: shop.target.name().to_owned(),
+        agent: shop.secrets.redact(&shop.executor.describe()),
+        check: check.map(|command| shop.secrets.redact(&command)),
+        max_iterations: shop.config.iteration_limit(),
+        agent_timeout_seconds: shop.config.agent_time_limit().as_secs(),
+        verify_timeout_seconds: shop.config.check_time_limit().as_secs(),
+        jobs,
+        push,
+    };
+    let notices = notices(&shop);
+    Ok((shop, Preview { setup, notices, order }))
+}
+
+/// `backlog` is a copy that records nothing.
+fn order_of(backlog: &mut Backlog, round: &Round) -> Result<Vec<Task>, Problem> {
+    round.only.iter().try_for_each(|id| backlog.plan().find(id).map(drop))?;
+    Round::reopen_abandoned(backlog)?;
+    let schedule = round.open(backlog)?;
+    let tasks = backlog.plan().tasks();
+    for (position, task) in tasks.iter().enumerate().filter(|&(task, _)| schedule.is_due(task)) {
+        if let Some(feature) = task.unsupported() {
+            let message = format!(
+                "task \"{}\" has {feature}, which this version of wreck-it cannot run",
+                task.id
+            );
+            let fix = "Take that out of the task, set its status to \"skipped\", or pick others with --only.";
+            return Err(Problem::new(message, fix).at(backlog.place_of(position)));
+        }
+    }
+    Ok(schedule.forecast().into_iter().map(|task| tasks[task].clone()).collect())
+}
+
+fn branch_to_land_on(repo: &Repo, current: Option<String>) -> Result<String, Problem> {
+    if let Some(operation) = repo.unfinished_operation() {
+        let fix = format!(
+            "Finish it with `git {operation} --continue`, or drop it with `git {operation} --abort`."
+        );
+        return Err(Problem::new(format!("a {operation} is in progress in the checkout"), fix));
+    }
+    current.ok_or_else(|| {
+        Problem::new(
+            "HEAD is detached, so there is no branch to land on",
+            "Run `git switch -c NAME` first.",
+        )
+    })
+}
+
+/// A script that exists only in the checkout would be missing from every slot.
+fn require_committed_scripts(
+    shop: &Workshop,
+    base: &CommitId,
+    command: &str,
+) -> Result<(), Problem> {
+    for script in shell::calls(command, &shop.subfolder).iter().filter_map(shell::Call::script) {
+        let is_unseen = shop.pool.unseen().iter().any(|path| script.starts_with(path));
+        if is_unseen
+            && shop.repo.root.join(&script).is_file()
+            && !shop.repo.tracks(base, &script)?
+        {
+            let absolute = files::resolve(&shop.repo.root.join(&script));
+            return Err(Problem::new(
+                format!(
+                    "`{command}` runs {}, which is not committed, so agents and checks cannot see it",
+                    script.display()
+                ),
+                format!("Commit it, or name it as {}.", absolute.display()),
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn notices(shop: &Workshop) -> Vec<String> {
+    let mut notices = Vec::new();
+    let unseen = shop.pool.unseen().iter().filter(|path| shop.source.as_ref() != Some(path));
+    let unseen = text::list(unseen.map(|path| path.display()), 5);
+    if !unseen.is_empty() {
+        notices.push(format!(
+            "Agents will not see your uncommitted work in {unseen}. It stays as it is."
+        ));
+    }
+    if shop.target.is_on_side() {
+        let Target { branch, side_branch, .. } = &shop.target;
+        notices
+            .push(format!("{side_branch} is not merged into {branch} yet, so work goes on there."));
+    }
+    notices
+}

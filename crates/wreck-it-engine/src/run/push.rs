@@ -1,0 +1,65 @@
+//! Pushes landed work in the background, so that a slow remote never holds up a landing.
+
+use std::sync::Arc;
+
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+use wreck_it_core::Problem;
+use wreck_it_host::Result;
+use wreck_it_host::process::quote;
+
+use crate::workshop::Workshop;
+
+pub(crate) struct Pusher {
+    landings: watch::Sender<()>,
+    give_up: CancellationToken,
+    task: JoinHandle<Result<(), Problem>>,
+}
+
+impl Pusher {
+    pub(super) fn start(shop: Arc<Workshop>, remote: String) -> Self {
+        let (landings, mut landed) = watch::channel(());
+        let give_up = CancellationToken::new();
+        let cancelled = give_up.clone();
+        let task = tokio::spawn(async move {
+            // A push that fails is tried again at the next landing. Only the last one's result counts.
+            let mut last = Ok(());
+            while landed.changed().await.is_ok() {
+                last = push(&shop, &remote, &cancelled).await.map_err(|error| {
+                    let message = shop
+                        .secrets
+                        .redact(&format!("the work has landed, but is not pushed: {error}"));
+                    Problem::new(
+                        message,
+                        format!("git push {} {}", quote(&remote), quote(shop.target.name())),
+                    )
+                });
+            }
+            last
+        });
+        Self { landings, give_up, task }
+    }
+
+    pub(crate) fn branch_moved(&self) {
+        self.landings.send_replace(());
+    }
+
+    /// Pushes once more, unless the user is waiting for the run to end.
+    pub(super) async fn finish(self, in_a_hurry: bool) -> Result<(), Problem> {
+        if in_a_hurry {
+            self.give_up.cancel();
+        }
+        self.branch_moved();
+        drop(self.landings);
+        self.task.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))
+    }
+}
+
+async fn push(shop: &Workshop, remote: &str, cancelled: &CancellationToken) -> Result<()> {
+    let Some(tip) = shop.target.tip().await? else { return Ok(()) };
+    let give_up = async {
+        drop(tokio::time::timeout(shop.config.check_time_limit(), cancelled.cancelled()).await)
+    };
+    shop.repo.push(remote, &tip, shop.target.name(), give_up).await
+}

@@ -1,0 +1,96 @@
+//! Settles the attempts that a dead run left open.
+
+use wreck_it_core::{AttemptRecord, CommitId, Event, Kept, Landing, Outcome, TaskId};
+use wreck_it_host::Result;
+use wreck_it_store::Backlog;
+
+use crate::attempt::interruption;
+use crate::dispatcher::Tally;
+use crate::round::Round;
+use crate::target::Landed;
+use crate::workshop::Workshop;
+
+pub(super) async fn recover(
+    shop: &Workshop,
+    backlog: &mut Backlog,
+    tally: &mut Tally,
+) -> Result<()> {
+    shop.repo.recover().await?;
+    shop.pool.recover().await?;
+    shop.target.tidy().await?;
+    let open: Vec<_> = backlog
+        .history()
+        .open_attempts()
+        .into_iter()
+        .map(|(task, attempt)| (task.clone(), attempt.clone()))
+        .collect();
+    for (task, attempt) in open {
+        let is_wanted =
+            backlog.history().task(&task).is_some_and(|record| record.active == Some(attempt.id));
+        let mut landed = None;
+        if let Outcome::Open(Some(landing)) = &attempt.outcome {
+            landed = finish_landing(shop, landing, is_wanted)
+                .await?
+                .map(|commit| Landing { commit, ..landing.clone() });
+        }
+        backlog.record(match landed {
+            Some(landing) => {
+                tally.completed.push(task.clone());
+                Event::TaskCompleted {
+                    task,
+                    attempt: Some(attempt.id),
+                    completion: landing.completion(),
+                }
+            }
+            None => {
+                let kept = keep(shop, &task, &attempt).await?;
+                Event::AttemptEnded {
+                    task,
+                    attempt: attempt.id,
+                    setback: interruption("its run was killed"),
+                    kept,
+                }
+            }
+        })?;
+    }
+    Round::reopen_abandoned(backlog)
+}
+
+/// The commit as it is on the branch, once it is. It was checked, so if the branch has not moved
+/// since, it can still land.
+async fn finish_landing(
+    shop: &Workshop,
+    Landing { onto, commit, .. }: &Landing,
+    is_wanted: bool,
+) -> Result<Option<CommitId>> {
+    let Workshop { repo, target, .. } = shop;
+    if !repo.has_commit(commit)? || !repo.has_commit(onto)? {
+        return Ok(None);
+    }
+    for branch in [&target.branch, &target.side_branch] {
+        let Some(tip) = repo.tip(branch).await? else { continue };
+        if repo.is_ancestor(commit, &tip).await? {
+            return Ok(Some(commit.clone()));
+        }
+        // The user may have rebased it since.
+        for later in repo.commits_since(onto, &tip).await? {
+            if repo.is_copy_of(&later, commit)? {
+                return Ok(Some(later));
+            }
+        }
+    }
+    let has_landed = is_wanted && !matches!(target.land(onto, commit).await?, Landed::TipMoved(_));
+    Ok(has_landed.then(|| commit.clone()))
+}
+
+/// The attempt's candidate if it got that far, or else what was rescued from its slot.
+async fn keep(shop: &Workshop, task: &TaskId, attempt: &AttemptRecord) -> Result<Option<Kept>> {
+    let reference = shop.state.attempt(task, attempt.id).reference;
+    if let Some(candidate) = &attempt.candidate
+        && shop.repo.has_commit(candidate)?
+    {
+        shop.repo.set_ref(&reference, Some(candidate)).await?;
+    }
+    let commit = shop.repo.resolve(&reference).await?;
+    Ok(commit.map(|commit| Kept { reference, resume: commit.clone(), commit }))
+}

@@ -1,0 +1,103 @@
+//! What every attempt of a run works with.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use wreck_it_core::{CommitId, Config, Executor};
+use wreck_it_host::git::{Committer, Repo};
+use wreck_it_host::slot::{Installed, Pool};
+use wreck_it_host::{Patterns, Result, Secrets};
+use wreck_it_store::StateDir;
+
+use crate::attempt::CheckRoom;
+use crate::detect;
+use crate::install::{Installer, is_manifest};
+use crate::target::Target;
+use crate::tree::Commit;
+
+pub(crate) struct Workshop {
+    pub(crate) config: Config,
+    pub(crate) executor: Arc<dyn Executor>,
+    pub(crate) repo: Arc<Repo>,
+    pub(crate) committer: Committer,
+    pub(crate) target: Target,
+    pub(crate) pool: Pool,
+    pub(crate) secrets: Secrets,
+    pub(crate) state: StateDir,
+    /// The work directory, within the repository.
+    pub(crate) subfolder: PathBuf,
+    /// The task source, if it lies within the repository.
+    pub(crate) source: Option<PathBuf>,
+    pub(crate) protect: Patterns,
+    pub(crate) check_room: CheckRoom,
+}
+
+impl Workshop {
+    /// The check that the settings name, or else the one that `commit` has of its own.
+    pub(crate) fn project_check(&self, commit: &CommitId) -> Result<Option<String>> {
+        match &self.config.verify_command {
+            Some(command) => Ok(Some(command.clone())),
+            None => Ok(detect::project_check(&Commit(&self.repo, commit), &self.subfolder)?
+                .map(|found| found.command)),
+        }
+    }
+
+    /// The command that takes dependencies from being as `installed` says to suiting `commit`.
+    pub(crate) fn setup_command(
+        &self,
+        installed: Option<&Installed>,
+        commit: &CommitId,
+    ) -> Result<Option<String>> {
+        let chosen = self.config.setup_command.as_ref();
+        let Some(installed) =
+            installed.filter(|old| chosen.is_none() || old.command.as_ref() == chosen)
+        else {
+            return self.setup_between(None, commit);
+        };
+        for old in [&installed.commit].into_iter().chain(&installed.maybe_also) {
+            let old = self.repo.has_commit(old)?.then_some(old);
+            if let Some(command) = self.setup_between(old, commit)? {
+                return Ok(Some(command));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The command that installs for `commit`, given dependencies that suit `old`, or none at all.
+    pub(crate) fn setup_between(
+        &self,
+        old: Option<&CommitId>,
+        commit: &CommitId,
+    ) -> Result<Option<String>> {
+        let chosen = self.config.setup_command.as_ref();
+        let manifests: Vec<PathBuf> = match old {
+            Some(old) => self
+                .repo
+                .changes(old, commit)?
+                .into_iter()
+                .map(|change| change.path)
+                .filter(|path| is_manifest(path))
+                .collect(),
+            None => self.subfolder.ancestors().map(|folder| folder.join("package.json")).collect(),
+        };
+        if chosen.is_some() || manifests.is_empty() {
+            return Ok(chosen.filter(|_| !manifests.is_empty()).cloned());
+        }
+        let old = old.map(|old| Commit(&self.repo, old));
+        let installer = Installer {
+            old: old.as_ref().map(|old| old as _),
+            new: &Commit(&self.repo, commit),
+            work_dir: &self.subfolder,
+            virtual_env: self.pool.virtual_env(),
+        };
+        installer.command(&manifests)
+    }
+
+    /// The task source, if `commit` has it.
+    pub(crate) fn tracked_source(&self, commit: &CommitId) -> Result<Option<&Path>> {
+        match &self.source {
+            Some(path) if self.repo.tracks(commit, path)? => Ok(Some(path)),
+            _ => Ok(None),
+        }
+    }
+}
