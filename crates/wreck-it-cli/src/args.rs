@@ -1,0 +1,52 @@
+//! The arguments that every command which reads tasks takes.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use wreck_it_core::{Problem, TaskId};
+use wreck_it_engine::Project;
+use wreck_it_host::process::quote;
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub(crate) struct Place {
+    /// The task file, relative to the work directory [default: tasks.json]
+    #[arg(short, long, value_name = "FILE", global = true)]
+    pub(crate) task_file: Option<PathBuf>,
+
+    /// The folder to work in [default: the current one]
+    #[arg(short, long, value_name = "DIR", global = true)]
+    pub(crate) work_dir: Option<PathBuf>,
+}
+
+impl Place {
+    pub(crate) async fn open(&self) -> Result<Project, Problem> {
+        Project::open(self.work_dir.as_deref().unwrap_or(Path::new(".")), self.task_file.as_deref())
+            .await
+    }
+
+    /// A command line for the user to type, about the same task file.
+    pub(crate) fn suggest(&self, command: &str, task: Option<&TaskId>) -> String {
+        let mut line = format!("wreck-it {command}");
+        for (flag, path) in [("-w", &self.work_dir), ("-t", &self.task_file)] {
+            line.extend(
+                path.iter().map(|path| format!(" {flag} {}", quote(&path.to_string_lossy()))),
+            );
+        }
+        let word =
+            |id: &str| format!(" {}{}", if id.starts_with('-') { "-- " } else { "" }, quote(id));
+        line + &task.map(|id| word(id.as_str())).unwrap_or_default()
+    }
+
+    /// Makes a git command line run in the work directory.
+    pub(crate) fn git(&self, command: &str) -> String {
+        match (&self.work_dir, command.strip_prefix("git ")) {
+            (Some(dir), Some(rest)) => format!("git -C {} {rest}", quote(&dir.to_string_lossy())),
+            _ => command.to_owned(),
+        }
+    }
+}
+
+/// Parses a flag's value, so that clap's message has the fix too.
+pub(crate) fn word<T: FromStr<Err = Problem>>(value: &str) -> Result<T, String> {
+    value.parse().map_err(|problem: Problem| format!("{problem}. {}", problem.fix))
+}

@@ -1,0 +1,56 @@
+//! The demo's scripted agent. No model is involved.
+
+use std::time::Duration;
+
+use wreck_it_core::{
+    AgentError, Assignment, Executor, Progress, Reply, Transcript, Work, async_trait,
+};
+use wreck_it_host::files;
+
+/// Long enough for a person to follow the log.
+const THINKING: Duration = Duration::from_millis(500);
+
+const README: &str = "# Temperatures\n\nConversions, as shell functions.\n\n    \
+                      . lib/fahrenheit.sh; fahrenheit 100   # 212\n    \
+                      . lib/kelvin.sh; kelvin 100           # 373\n";
+
+pub(super) struct Scripted;
+
+#[async_trait]
+impl Executor for Scripted {
+    fn describe(&self) -> String {
+        "scripted for this demo; no model, key or network".to_owned()
+    }
+
+    async fn advance(
+        &self,
+        assignment: &Assignment<'_>,
+        transcript: &mut dyn Transcript,
+    ) -> Result<Progress, AgentError> {
+        tokio::time::sleep(THINKING).await;
+        // It corrects itself only if the prompt really does carry the check's output.
+        let was_caught = assignment.prompt.contains("gave 132, expected 212");
+        let edits: &[(&str, &str)] = match assignment.task.id.as_str() {
+            "fahrenheit" if was_caught => {
+                &[("lib/fahrenheit.sh", "fahrenheit() { echo $(($1 * 9 / 5 + 32)); }\n")]
+            }
+            "fahrenheit" => &[
+                ("lib/fahrenheit.sh", "fahrenheit() { echo $(($1 * (9 / 5) + 32)); }\n"),
+                ("tests/fahrenheit_test.sh", "expect 32 fahrenheit 0\nexpect 212 fahrenheit 100\n"),
+            ],
+            "kelvin" => &[
+                ("lib/kelvin.sh", "kelvin() { echo $(($1 + 273)); }\n"),
+                ("tests/kelvin_test.sh", "expect 373 kelvin 100\n"),
+            ],
+            _ => &[("README.md", README)],
+        };
+        for (name, text) in edits {
+            files::write(&assignment.launch.dir.join(name), text)
+                .map_err(|error| AgentError::Unusable(error.into()))?;
+            transcript.record(format!("(scripted) wrote {name}\n").as_bytes());
+        }
+        let message = "Done. All tests pass.".to_owned();
+        transcript.record(message.as_bytes());
+        Ok(Progress::Candidate { work: Work::InSlot, reply: Reply { message, usage: None } })
+    }
+}

@@ -1,0 +1,53 @@
+//! One file for each command.
+
+mod clean;
+mod demo;
+mod init;
+mod retry;
+mod run;
+mod show;
+mod status;
+mod stop;
+mod tasks;
+
+use crate::exit::Outcome;
+
+/// Works through a backlog with coding agents, and lands only what it has itself verified.
+#[derive(Debug, clap::Parser)]
+#[command(name = "wreck-it", version, max_term_width = 100)]
+pub(crate) enum Cli {
+    /// Watch the real loop on a sample repository, with a scripted agent and no key
+    Demo(demo::Args),
+    /// Write a task file with three sample tasks
+    Init(init::Args),
+    /// Work through the task file
+    Run(Box<run::Args>),
+    /// Say what is done, what is running and what is stuck
+    Status(status::Args),
+    /// End the run once the attempts in flight have finished
+    Stop(stop::Args),
+    /// List, add, mark or validate tasks
+    Tasks(Box<tasks::Args>),
+    /// Give tasks fresh attempts
+    Retry(retry::Args),
+    /// Show each attempt at a task: prompt, transcript, diff and check output
+    Show(show::Args),
+    /// Remove this checkout's slots, and the build caches in them
+    Clean(clean::Args),
+}
+
+impl Cli {
+    pub(crate) async fn execute(self) -> Outcome {
+        match self {
+            Self::Demo(args) => demo::execute(args).await,
+            Self::Init(args) => init::execute(args).await,
+            Self::Run(args) => run::execute(*args).await,
+            Self::Status(args) => status::execute(args).await,
+            Self::Stop(args) => stop::execute(args).await,
+            Self::Tasks(args) => tasks::execute(*args).await,
+            Self::Retry(args) => retry::execute(args).await,
+            Self::Show(args) => show::execute(args).await,
+            Self::Clean(args) => clean::execute(args).await,
+        }
+    }
+}

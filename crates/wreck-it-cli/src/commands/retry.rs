@@ -1,0 +1,47 @@
+//! `wreck-it retry`
+
+use wreck_it_core::{Command, Status, TaskId, text};
+
+use crate::args::{Place, word};
+use crate::exit::{Exit, Outcome};
+use crate::view::{self, Terminal};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    place: Place,
+
+    /// The tasks to set back to pending. They keep their memory
+    #[arg(value_name = "ID", required_unless_present = "failed", value_parser = word::<TaskId>)]
+    ids: Vec<TaskId>,
+
+    /// Every task that has failed
+    #[arg(long)]
+    failed: bool,
+}
+
+pub(crate) async fn execute(Args { place, mut ids, failed }: Args) -> Outcome {
+    let project = place.open().await?;
+    if failed {
+        let overview = project.overview()?;
+        ids.extend(
+            overview
+                .tasks()
+                .filter(|view| view.status == Status::Failed)
+                .map(|view| view.task.id.clone()),
+        );
+    }
+    let mut terminal = Terminal::stdout();
+    if ids.is_empty() {
+        terminal.line("No task has failed.");
+        return Ok(Exit::DONE);
+    }
+    let names = text::list(&ids, 10);
+    project.submit(&Command::SetStatus { tasks: ids, status: Status::Pending }).await?;
+    terminal.line(&format!("Pending again, with fresh attempts: {names}."));
+    match project.runner() {
+        Some(_) => terminal.line("The run that is going takes it from here."),
+        None => view::advice(&mut terminal, &[(place.suggest("run", None), "do the work")]),
+    }
+    Ok(Exit::DONE)
+}

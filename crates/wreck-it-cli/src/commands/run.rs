@@ -1,0 +1,142 @@
+//! `wreck-it run`
+
+use std::num::NonZeroUsize;
+
+use wreck_it_core::{Config, Problem, Provider, TaskId, text};
+use wreck_it_engine::{Preview, Run};
+use wreck_it_host::signals;
+
+use crate::args::{Place, word};
+use crate::exit::{Exit, Outcome};
+use crate::view::{self, Format, Log, Terminal, Tone};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    place: Place,
+
+    /// Print plain lines, even on a terminal
+    #[arg(long)]
+    headless: bool,
+
+    /// The kind of agent: claude or command [default: command if one is named, else claude]
+    #[arg(long, value_name = "NAME", env = "WRECK_IT_MODEL_PROVIDER", value_parser = word::<Provider>)]
+    model_provider: Option<Provider>,
+
+    /// The model that the agent is to use
+    #[arg(long, value_name = "NAME", env = "WRECK_IT_MODEL")]
+    model: Option<String>,
+
+    /// A shell command that is the agent. It gets the prompt on stdin
+    #[arg(long, value_name = "COMMAND", env = "WRECK_IT_AGENT_COMMAND", hide_env_values = true)]
+    agent_command: Option<String>,
+
+    /// A shell command that must pass before a task lands [default: the project's own tests]
+    #[arg(long, value_name = "COMMAND", env = "WRECK_IT_VERIFY_COMMAND", hide_env_values = true)]
+    verify_command: Option<String>,
+
+    /// The most attempts that this run may make; 0 is unlimited [default: 100]
+    #[arg(long, value_name = "N", env = "WRECK_IT_MAX_ITERATIONS")]
+    max_iterations: Option<u64>,
+
+    /// How many agents work at once [default: 4 if tasks have dependencies or phases, else 1]
+    #[arg(short, long, value_name = "N", env = "WRECK_IT_JOBS")]
+    jobs: Option<NonZeroUsize>,
+
+    /// Run only this task or epic. May be repeated
+    #[arg(long, value_name = "ID", value_parser = word::<TaskId>)]
+    only: Vec<TaskId>,
+
+    /// Push the branch as work lands, never by force
+    #[arg(long)]
+    push: bool,
+
+    /// Show the order, the agent and the checks, and change nothing
+    #[arg(long, conflicts_with = "log_format")]
+    dry_run: bool,
+
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: Format,
+}
+
+impl Args {
+    fn over(&self, file: Config) -> Config {
+        // Choosing an agent sets aside the file's choice of another, with its command and model.
+        let provider =
+            self.model_provider.or(self.agent_command.as_ref().map(|_| Provider::Command));
+        let keeps_agent = provider.is_none_or(|provider| provider == file.provider());
+        Config {
+            model_provider: provider.or(file.model_provider),
+            model: self.model.clone().or(file.model.filter(|_| keeps_agent)),
+            agent_command: self.agent_command.clone().or(file
+                .agent_command
+                .filter(|_| keeps_agent || provider == Some(Provider::Command))),
+            verify_command: self.verify_command.clone().or(file.verify_command),
+            max_iterations: self.max_iterations.or(file.max_iterations),
+            jobs: self.jobs.or(file.jobs),
+            push: self.push.then_some(true).or(file.push),
+            ..file
+        }
+    }
+}
+
+pub(crate) async fn execute(args: Args) -> Outcome {
+    let mut project = args.place.open().await?;
+    project.require_repository()?;
+    project.config = args.over(project.config.clone());
+    if !args.dry_run {
+        project.repair_checkout().await?;
+    }
+    let executor = match wreck_it_providers::select(&project.config) {
+        Ok(executor) => executor,
+        // A fault in the task file is the nearer one to put right.
+        Err(unavailable) => {
+            return Err(project.overview().map_or_else(Into::into, |_| unavailable.into()));
+        }
+    };
+    let run = Run::prepare(project, executor, args.only).await?;
+    if args.dry_run {
+        preview(run.preview());
+        return Ok(Exit::DONE);
+    }
+    watch(run, &args.place, args.log_format, args.headless).await
+}
+
+/// Carries out a run with its log and closing summary.
+pub(super) async fn watch(run: Run, place: &Place, format: Format, plain: bool) -> Outcome {
+    let interruption = signals::interruption().map_err(|error| {
+        Problem::new(format!("cannot listen for signals: {error}"), "Run it again.")
+    })?;
+    let mut log = Log { terminal: Terminal::stdout().plain_if(plain), format };
+    let ending = run.execute(Box::new(move |entry| log.write(entry)), interruption).await?;
+    let mut terminal = if format == Format::Json {
+        Terminal::stderr()
+    } else {
+        Terminal::stdout().plain_if(plain)
+    };
+    view::summary(&mut terminal, &ending, place);
+    Ok(Exit::of(&ending))
+}
+
+fn preview(Preview { setup, notices, order }: &Preview) {
+    let mut terminal = Terminal::stdout();
+    view::setup(&mut terminal, setup);
+    notices.iter().for_each(|notice| terminal.line(&format!("note: {notice}")));
+    if !order.is_empty() {
+        terminal.styled(Tone::Heading, "Order:");
+    }
+    for (number, task) in (1..).zip(order) {
+        terminal.line(&format!(
+            "{number:4}. [{}] {}",
+            task.id,
+            text::headline(&task.description, 70)
+        ));
+        if !task.depends_on.is_empty() {
+            terminal.line(&format!("        after {}", text::list(&task.depends_on, 8)));
+        }
+        if let Some(verify) = &task.verify {
+            terminal.line(&format!("        also checked by {verify}"));
+        }
+    }
+    terminal.line("This was a dry run. Nothing was changed.");
+}
