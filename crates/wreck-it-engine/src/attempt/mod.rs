@@ -141,6 +141,10 @@ impl Attempt {
         }))
     }
 
+    pub(crate) fn has_work(&self) -> bool {
+        self.work.is_some()
+    }
+
     pub(crate) fn conflicts(&self) -> &[PathBuf] {
         &self.conflicts
     }

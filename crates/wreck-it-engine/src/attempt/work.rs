@@ -1,6 +1,5 @@
 //! The first stage of an attempt: from a slot and a task to a commit that is worth checking.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use wreck_it_core::{
@@ -28,7 +27,7 @@ pub(crate) struct Brief {
 impl Attempt {
     pub(crate) async fn work(&mut self, brief: Brief) -> Stage<Passed> {
         let base = &brief.base;
-        let (prompt, mut conflicted) = self.prepare(&brief).await?;
+        let prompt = self.prepare(&brief).await?;
         let mut launch = self.slot.hand_over(&self.files.reference, base)?;
         let variables = [
             ("TASK_ID", self.task.id.to_string()),
@@ -47,10 +46,9 @@ impl Attempt {
         let snapshot = self.take_snapshot(base).await;
         outcome?;
         let (snapshot, changes) = snapshot?;
-        conflicted.extend(snapshot.unmerged.iter().cloned());
 
         self.collect_plans()?;
-        self.pass_guard(base, &snapshot, &changes, &conflicted).await?;
+        self.pass_guard(base, &snapshot, &changes).await?;
         self.collect_outputs()?;
         if changes.is_empty() {
             return self.unchanged();
@@ -60,8 +58,8 @@ impl Attempt {
         Ok(Passed::Candidate(Some(commit)))
     }
 
-    /// Makes the slot ready. Gives the prompt, and the files that hold conflict markers.
-    async fn prepare(&mut self, brief: &Brief) -> Stage<(String, Vec<PathBuf>)> {
+    /// Makes the slot ready, and gives the prompt.
+    async fn prepare(&mut self, brief: &Brief) -> Stage<String> {
         let (repo, base) = (std::sync::Arc::clone(&self.shop.repo), &brief.base);
         let mut replay = None;
         if let Some(resume) = &brief.resume
@@ -86,7 +84,7 @@ impl Attempt {
         }
         .render();
         files::write(&self.files.prompt(), self.shop.secrets.redact(&prompt))?;
-        Ok((prompt, conflicts))
+        Ok(prompt)
     }
 
     async fn employ(&mut self, base: &CommitId, prompt: &str, launch: &Launch) -> Stage<Work> {
@@ -153,7 +151,6 @@ impl Attempt {
         base: &CommitId,
         snapshot: &Snapshot,
         changes: &[Change],
-        conflicted: &[PathBuf],
     ) -> Stage<()> {
         if !snapshot.changed_submodules.is_empty() {
             let names =
@@ -175,7 +172,7 @@ impl Attempt {
             draft: &snapshot.draft,
             changes,
         };
-        let Some(objection) = inspection.objection(conflicted).await? else { return Ok(()) };
+        let Some(objection) = inspection.objection().await? else { return Ok(()) };
         self.resume = Some(self.shop.repo.revert(&snapshot.draft, base, &objection.undo)?);
         Err(objection.setback.into())
     }
@@ -198,6 +195,8 @@ impl Attempt {
         let mut ran =
             self.run("git commit", self.slot.commit(&self.shop.committer, &message)).await?;
         if !ran.succeeded() {
+            // A key that has locked itself since the start is not this task's fault.
+            self.shop.committer.prove_signing(&self.shop.repo).await?;
             // Formatters rewrite files and then refuse, expecting the commit to be tried once more.
             let before = self.work.clone().unwrap_or_else(|| base.clone());
             let (after, changes) = self.take_snapshot(base).await?;

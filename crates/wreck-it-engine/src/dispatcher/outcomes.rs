@@ -10,7 +10,7 @@ use wreck_it_host::{Result, is_ci};
 use wreck_it_scheduler::Report;
 
 use super::{Dispatcher, Flight};
-use crate::attempt::{Attempt, Halt, Passed, Stage};
+use crate::attempt::{Attempt, Halt, Passed, Stage, interruption};
 use crate::round::complete_epic;
 
 const FAILURE_STREAK: u32 = 3;
@@ -68,7 +68,7 @@ impl Dispatcher<'_> {
                 Ok(())
             }
             Err(Halt::Setback(setback)) => match attempt.out_of_space() {
-                Some(error) => self.abandon(&attempt, error),
+                Some(error) => self.abandon(attempt, error, false).await,
                 None => self.end(attempt, setback).await,
             },
             Err(Halt::Provider(trouble)) => {
@@ -76,14 +76,23 @@ impl Dispatcher<'_> {
                 let ended = self.end(attempt, setback).await;
                 ended.and(self.bear_with(trouble))
             }
-            Err(Halt::Broken(error)) => self.abandon(&attempt, error),
+            Err(Halt::Broken(error)) => self.abandon(attempt, error, landing.is_some()).await,
         }
     }
 
-    /// Leaves an attempt as a crash would. The next run's recovery knows how to settle it.
-    fn abandon(&mut self, attempt: &Attempt, error: wreck_it_host::Error) -> Result<()> {
+    /// Gives up an attempt because the machine failed it. If it may have landed, or its work is only
+    /// in its slot, it is left as a crash would leave it, for the next run's recovery.
+    async fn abandon(
+        &mut self,
+        attempt: Box<Attempt>,
+        error: wreck_it_host::Error,
+        was_landing: bool,
+    ) -> Result<()> {
         self.flights.remove(&attempt.id);
         self.train.remove(attempt.id);
+        if attempt.has_work() && !was_landing {
+            let _ = self.end(attempt, interruption("the run had to stop")).await;
+        }
         Err(error)
     }
 

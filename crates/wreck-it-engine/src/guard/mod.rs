@@ -38,19 +38,20 @@ pub(crate) struct Inspection<'a> {
 }
 
 impl Inspection<'_> {
-    /// `conflicted` are the files that held conflict markers at some point of the attempt.
-    pub(crate) async fn objection(&self, conflicted: &[PathBuf]) -> Result<Option<Objection>> {
-        let moved = self.moved_goalposts()?;
+    pub(crate) async fn objection(&self) -> Result<Option<Objection>> {
+        let allowed = Patterns::new(&self.task.may_edit, &self.shop.subfolder)?;
+        let mut moved = self.moved_goalposts()?;
+        moved.retain(|path, _| !allowed.cover(path, false));
         if !moved.is_empty() {
             let advice = "Those files have been put back. Make the checks pass as they stand. \
                           (If the task is meant to change them, a person can list them in its `may_edit`.)";
             let undo = moved.keys().cloned().collect();
             return Ok(Some(object("the change alters the checks", moved, advice, undo)));
         }
-        let markers = self.leftover_markers(conflicted)?;
+        let markers = self.leftover_markers(&allowed)?;
         if !markers.is_empty() {
-            let advice =
-                "Resolve each conflict, keeping what both sides meant, and remove the markers.";
+            let advice = "Resolve each conflict, keeping what both sides meant, and remove the markers. \
+                 (Markers that are meant as an example can be indented.)";
             return Ok(Some(object("a conflict is unresolved", markers, advice, Vec::new())));
         }
         let leaks = self.leaked_secrets().await?;
@@ -93,8 +94,6 @@ impl Inspection<'_> {
                 moved.insert(path.clone(), "a git hook".to_owned());
             }
         }
-        let allowed = Patterns::new(&self.task.may_edit, subfolder)?;
-        moved.retain(|path, _| !allowed.cover(path, false));
         Ok(moved)
     }
 
@@ -114,9 +113,11 @@ impl Inspection<'_> {
         Ok(inside.filter(|place| place != Path::new("")).collect())
     }
 
-    fn leftover_markers(&self, conflicted: &[PathBuf]) -> Result<BTreeMap<PathBuf, String>> {
+    fn leftover_markers(&self, allowed: &Patterns) -> Result<BTreeMap<PathBuf, String>> {
         let mut found = BTreeMap::new();
-        for path in conflicted {
+        for Change { path, .. } in
+            self.changes.iter().filter(|change| !allowed.cover(&change.path, false))
+        {
             let marked = |commit| {
                 self.shop
                     .repo

@@ -28,6 +28,12 @@ pub(super) async fn close(
         side_branch = unmerged(shop).await?;
         install = shop.setup_between(Some(start), &shop.target.base().await?)?;
         notes.extend(record_statuses(shop, &mut backlog).await?);
+        let exposed = text::list(shop.pool.exposed().await?.iter().map(|path| path.display()), 5);
+        if !exposed.is_empty() {
+            notes.push(format!(
+                "git no longer ignores {exposed}. Take care that it is not committed."
+            ));
+        }
         Ok(())
     }
     .await;

@@ -47,15 +47,23 @@ impl Committer {
             }
         };
         let committer = Self { env, signs: settings.is_on("commit.gpgsign") };
-        if committer.signs {
-            let trial = committer.commit_tree(repo, &repo.empty_root()?, b"Trial signature\n");
-            if let Err(Error::Git { output, .. }) = trial?.run().await {
+        committer.prove_signing(repo).await?;
+        Ok(committer)
+    }
+
+    /// Signs a commit that goes nowhere, if commits are to be signed.
+    pub async fn prove_signing(&self, repo: &Repo) -> Result<()> {
+        if !self.signs {
+            return Ok(());
+        }
+        match self.commit_tree(repo, &repo.empty_root()?, b"Trial signature\n")?.run().await {
+            Err(Error::Git { output, .. }) => {
                 let fix = "Make signing work with no prompt, for example by adding the key to \
                            ssh-agent or gpg-agent, or turn commit.gpgSign off.";
-                return Err(Problem::new(format!("commits cannot be signed: {output}"), fix).into());
+                Err(Problem::new(format!("commits cannot be signed: {output}"), fix).into())
             }
+            other => other.map(drop),
         }
-        Ok(committer)
     }
 
     /// Moves a task's commit onto another, as a rebase would: same author and message, signed again,

@@ -73,7 +73,7 @@ impl Repo {
 
     /// Makes an unsigned commit for wreck-it's own use. Drafts are inspected and kept, never landed.
     pub(crate) fn draft(&self, tree: &str, parent: &CommitId) -> Result<CommitId> {
-        let tree = ObjectId::from_hex(tree.as_bytes()).map_err(gix::Error::from)?;
+        let tree = ObjectId::from_hex(tree.as_bytes())?;
         write_draft(&self.open()?, tree, Some(parent), gix::date::Time::now_utc())
     }
 

@@ -4,6 +4,7 @@
 //! before each use, from the user's settings and an index that is kept outside it. So an agent may
 //! commit, stash, rebase or reconfigure as it likes: only the files that it leaves count.
 
+mod agents_git;
 mod folders;
 mod mirror;
 mod pool;

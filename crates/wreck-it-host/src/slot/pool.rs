@@ -4,6 +4,7 @@
 //! `slots_dir = ".."` a path such as `../sibling` means in a slot what it means in the checkout.
 //! Its lock, index and record are in `.NAME/N`.
 
+use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -52,6 +53,7 @@ pub struct Pool {
     slots_dir: PathBuf,
     name: String,
     unseen: Vec<PathBuf>,
+    ignored_copies: HashSet<PathBuf>,
     idle: Mutex<Vec<Slot>>,
 }
 
@@ -68,6 +70,10 @@ impl Pool {
             repo.resolve("HEAD")
         )?;
         let provisions = Provisions::survey(&repo, head.as_ref(), &uncommitted, &options).await?;
+        let ignored_copies = (uncommitted.iter())
+            .filter(|entry| entry.state == State::Ignored && provisions.holds(&entry.path))
+            .map(|entry| entry.path.clone())
+            .collect();
         let unseen = (uncommitted.into_iter())
             .filter(|entry| entry.state != State::Ignored && !is_own_file(&entry.path))
             .map(|entry| entry.path)
@@ -84,12 +90,29 @@ impl Pool {
             provisions,
             head,
         };
-        Ok(Self { shared: Arc::new(shared), slots_dir, name, unseen, idle: Mutex::default() })
+        Ok(Self {
+            shared: Arc::new(shared),
+            slots_dir,
+            name,
+            unseen,
+            ignored_copies,
+            idle: Mutex::default(),
+        })
     }
 
     /// The uncommitted files and folders in the checkout, which a slot does not have.
     pub fn unseen(&self) -> &[PathBuf] {
         &self.unseen
+    }
+
+    /// The copied files that git ignored at the start and now offers to commit in the checkout.
+    pub async fn exposed(&self) -> Result<Vec<PathBuf>> {
+        if self.ignored_copies.is_empty() {
+            return Ok(Vec::new());
+        }
+        let now = self.shared.repo.uncommitted().await?.into_iter();
+        let untracked = now.filter(|entry| entry.state == State::Untracked).map(|entry| entry.path);
+        Ok(untracked.filter(|path| self.ignored_copies.contains(path)).collect())
     }
 
     /// The secrets in the environment and in the `.env` files that slots get.

@@ -7,7 +7,7 @@ use wreck_it_core::CommitId;
 
 use super::folders::{Folder, from_the_top};
 use super::{Slot, Unsaved, mirror};
-use crate::git::{Committer, Git, State, StatusEntry, nul_separated, path_from};
+use crate::git::{Committer, Git, State, StatusEntry};
 use crate::process::Program;
 use crate::{Error, Result, files};
 
@@ -20,8 +20,6 @@ pub fn is_own_file(path: &Path) -> bool {
 pub struct Snapshot {
     /// The slot's files as a draft commit on the base.
     pub draft: CommitId,
-    /// Files that the agent's own git had in conflict.
-    pub unmerged: Vec<PathBuf>,
     /// Submodules with changes, which a commit here cannot hold.
     pub changed_submodules: Vec<PathBuf>,
 }
@@ -35,7 +33,7 @@ impl Slot {
         task_source: Option<&Path>,
     ) -> Result<Snapshot> {
         // A `.git` too broken for this has nothing to add to the files.
-        let unmerged = self.settle_agents_git(base).await.unwrap_or_default();
+        let _ = self.gather_agents_commits(base).await;
         self.rebuild_git_dir(base)?;
         let mut changed = self.changed_paths(base, task_source).await?;
         // A repository made inside the slot, by `cargo new` say, is meant as plain files.
@@ -61,7 +59,7 @@ impl Slot {
         let tree = self.git("write-tree").text().await?;
         self.share_index()?;
         self.publish_objects()?;
-        Ok(Snapshot { draft: self.shared.repo.draft(&tree, base)?, unmerged, changed_submodules })
+        Ok(Snapshot { draft: self.shared.repo.draft(&tree, base)?, changed_submodules })
     }
 
     /// Stages one file that wreck-it itself has written.
@@ -144,69 +142,5 @@ impl Slot {
                 && task_source.is_none_or(|source| !path.starts_with(source))
         });
         Ok(entries)
-    }
-
-    /// Brings back into the files any work that the agent left only in commits of its own, and
-    /// returns the paths that it left in conflict.
-    async fn settle_agents_git(&self, base: &CommitId) -> Result<Vec<PathBuf>> {
-        let git_dir = self.dir.join(".git");
-        // The slot starts with no reflog, and whatever moves HEAD or stashes begins one.
-        if git_dir.is_symlink() || !git_dir.join("logs").exists() {
-            return Ok(Vec::new());
-        }
-        self.shared.mirror.restore_config(&self.dir)?;
-        let unmerged = self.differing("diff-files --diff-filter=U", &[]).await?;
-        let edited = self.differing("diff", &["HEAD"]).await?;
-        let rebased = ["rebase-merge", "rebase-apply"]
-            .into_iter()
-            .find_map(|state| std::fs::read_to_string(git_dir.join(state).join("orig-head")).ok());
-        let (theirs, unmerged, edited) = match rebased {
-            // A stopped rebase has taken out of the files the commits that it has yet to replay.
-            Some(tip) => (
-                tip,
-                Vec::new(),
-                edited.into_iter().filter(|path| !self.has_markers(path, &unmerged)).collect(),
-            ),
-            // The agent committed on a branch and then left it.
-            None if self.differing("diff", &[base.as_str()]).await?.is_empty() => {
-                let newest = "for-each-ref refs/heads --count=1 --sort=-committerdate --format=%(objectname)";
-                let tip = self
-                    .plain_git(newest)
-                    .arg(format!("--contains={base}"))
-                    .arg(format!("--no-merged={base}"));
-                let tip = tip.text().await?;
-                let is_agents = |tip: &CommitId| !self.shared.repo.has_commit(tip).unwrap_or(true);
-                if !CommitId::try_from(tip.clone()).is_ok_and(|tip| is_agents(&tip)) {
-                    return Ok(unmerged);
-                }
-                (tip, unmerged, edited)
-            }
-            None => return Ok(unmerged),
-        };
-        let theirs: CommitId = theirs.trim().to_owned().try_into()?;
-        let mut missing = self.differing("diff", &[theirs.as_str()]).await?;
-        missing.retain(|path| !edited.contains(path));
-        if !missing.is_empty() {
-            let restore = self.plain_git(
-                "restore --staged --worktree --pathspec-from-file=- --pathspec-file-nul",
-            );
-            restore.arg(format!("--source={theirs}")).paths_in(&missing).run().await?;
-        }
-        Ok(unmerged)
-    }
-
-    async fn differing(&self, diff: &'static str, commits: &[&str]) -> Result<Vec<PathBuf>> {
-        let diff = self
-            .plain_git(diff)
-            .args(["--name-only", "--no-renames", "-z"])
-            .args(commits)
-            .arg("--");
-        Ok(nul_separated(&diff.run().await?).map(path_from).collect())
-    }
-
-    fn has_markers(&self, path: &PathBuf, unmerged: &[PathBuf]) -> bool {
-        unmerged.contains(path)
-            && std::fs::read(self.dir.join(path))
-                .is_ok_and(|bytes| crate::git::has_conflict_markers(&bytes))
     }
 }

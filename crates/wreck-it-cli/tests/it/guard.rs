@@ -1,0 +1,123 @@
+//! An agent cannot move the goalposts, or get a secret into history or a log.
+
+use serde_json::json;
+
+use crate::{RUN, WRITES_ITS_FILE, configure, project, set_check};
+
+#[test]
+fn an_agent_cannot_touch_the_task_list_or_the_history() {
+    let vandal = r#"sed -i s/pending/completed/ tasks.json; [ $ID = a ] || rm tasks.json
+        rm -rf .wreck-it .wreck-it-memory; git clean -fdxq; echo > $ID.txt"#;
+    let repo = project("a b c", vandal);
+    configure(&repo, "verify_command = 'test -f tasks.json -a -f .wreck-it/config.toml'");
+    repo.sh("git add -A && git commit -qm Plan");
+    repo.run(RUN).exits(0);
+
+    assert_eq!((repo.starts().as_str(), repo.landed().as_str()), ("a b c", "a b c"));
+    assert_eq!(repo.sh("git diff --name-only HEAD~4 HEAD~1"), "a.txt\nb.txt\nc.txt");
+    assert_eq!(repo.statuses(), "a:completed b:completed c:completed");
+    repo.run("wreck-it show a").says("Attempt 1");
+}
+
+#[test]
+fn rewriting_the_check_script_is_sent_back_and_undone() {
+    let mut repo = project(
+        "a",
+        "if [ $N = 1 ]; then echo 'exit 0' > check.sh; echo > first.txt; else echo > a.txt; fi",
+    );
+    set_check(&mut repo, "[ ! -f first.txt ] || [ -f a.txt ]");
+    repo.run(RUN).exits(0).says("sent back, because the change alters the checks: check.sh");
+    assert!(repo.prompt("a", 2).contains("check.sh (a script that the check runs)"));
+    assert_eq!(repo.sh("git diff --name-only HEAD~ HEAD"), "a.txt\nfirst.txt");
+}
+
+#[test]
+fn protected_files_and_tracked_hooks_need_may_edit() {
+    let repo = project(
+        "",
+        r#"case $ID in hook) echo >> hooks/pre-commit;; *) echo $ID >> ci/rules.yml;; esac"#,
+    );
+    repo.commit(&[("ci/rules.yml", ""), ("hooks/pre-commit", "#!/bin/sh\n")]);
+    repo.sh("git config core.hooksPath hooks");
+    configure(&repo, "protect = ['ci/']\nmax_retries = 0");
+    repo.tasks_json(&json!([
+        {"id": "rules", "description": "Edit the rules"},
+        {"id": "allowed", "description": "Edit them with leave", "may_edit": ["ci/*.yml"]},
+        {"id": "hook", "description": "Edit the hook"},
+    ]));
+    repo.run(RUN)
+        .exits(1)
+        .says("ci/rules.yml (a protected file)")
+        .says("hooks/pre-commit (a git hook)");
+    assert_eq!(repo.landed(), "allowed");
+}
+
+#[test]
+fn swapping_the_detected_check_for_another_is_sent_back() {
+    let repo = project("a", "echo '[package]' > Cargo.toml");
+    repo.commit(&[("go.mod", "")]);
+    repo.script_tool("go", "true");
+    repo.run(RUN).exits(1).says("Cargo.toml (`go test ./...` would no longer be the check)");
+}
+
+#[test]
+fn a_copied_env_file_is_not_committed_even_when_unignored() {
+    let repo = project(
+        "a b",
+        r#"echo '!.env' >> .gitignore; git add -f .env; git commit -qam mine; echo > $ID.txt"#,
+    );
+    repo.commit(&[(".gitignore", ".env\n")]);
+    repo.write(".env", "PORT=1\n");
+    repo.run(RUN).exits(0).says("no longer ignores .env");
+    assert_eq!(repo.committed(), ".gitignore README.md a.txt b.txt");
+}
+
+#[test]
+fn secrets_are_not_stored_shown_committed_or_handed_on() {
+    let agent = r#"cat .env; echo "$SERVICE_API_KEY own=$GITHUB_TOKEN."; echo > a.txt
+        if [ $N = 1 ]; then cp .env settings.txt; else rm -f settings.txt; fi"#;
+    let mut repo = project("a", agent);
+    repo.commit(&[(".gitignore", ".env\n")]);
+    repo.write(".env", "DB_PASSWORD=from-the-dotenv-file\n");
+    repo.set_env("SERVICE_API_KEY", "from-the-environment");
+    repo.set_env("GITHUB_TOKEN", "only-for-wreck-it");
+    set_check(&mut repo, r#"cat .env; echo "own=$GITHUB_TOKEN."; [ ! -f a.txt ]"#);
+
+    let run = repo
+        .run(RUN)
+        .exits(1)
+        .says("would commit a secret: settings.txt (the value of DB_PASSWORD)");
+    let shown =
+        repo.run("wreck-it show a --full").says("[redacted] own=.").says("DB_PASSWORD=[redacted]");
+    let stored = repo.sh(r#"grep -rh '' .git/wreck-it .wreck-it-memory "$OUT"/prompt-*"#);
+    for text in [run.output(), shown.output(), stored] {
+        assert!(!text.contains("from-the-") && !text.contains("only-for-"), "{text}");
+    }
+}
+
+#[test]
+fn outputs_are_required_and_reach_the_tasks_that_read_them() {
+    let agent = r#"case $ID$N in design1) echo > other.txt;; design2) mkdir -p .wreck-it; echo '{"port": 81}' > .wreck-it/spec.json;;
+        *) cp .wreck-it/spec.json used.json;; esac"#;
+    let repo = project("", agent);
+    repo.tasks_json(&json!([
+        {"id": "build", "description": "Build it", "inputs": ["design/spec"]},
+        {"id": "design", "description": "Design it", "outputs": [{"kind": "json", "name": "spec", "path": ".wreck-it/spec.json"}]},
+    ]));
+    repo.run(RUN).exits(0).says("the output .wreck-it/spec.json is missing");
+    assert!(repo.prompt("build", 1).contains(r#"{"port": 81}"#));
+    assert_eq!(repo.committed(), "README.md other.txt used.json");
+}
+
+#[test]
+fn tasks_that_an_agent_proposes_are_kept_but_not_run() {
+    let repo = project(
+        "a",
+        &format!(
+            "{WRITES_ITS_FILE}; mkdir -p .wreck-it/plans; echo '[]' > .wreck-it/plans/more.json"
+        ),
+    );
+    repo.run(RUN).exits(0).says("a proposed more tasks");
+    assert_eq!(repo.sh("cat .git/wreck-it/sources/*/attempts/1/plans/more.json"), "[]");
+    assert_eq!(repo.committed(), "README.md a.txt");
+}

@@ -1,0 +1,107 @@
+//! Choosing an agent, and bearing with its troubles. `cargo xtask real-agents` runs the real CLI.
+
+use wreck_it_testkit::Sandbox;
+
+use crate::{BINARY, RUN, WRITES_ITS_FILE, configure, project};
+
+const WORKS: &str = r#"echo >> log; echo '{"type":"result","is_error":false,"result":"Did it.","total_cost_usd":0.25,"usage":{"input_tokens":7,"output_tokens":3}}'"#;
+
+/// A repository with a scripted stand-in for `claude` on PATH.
+fn with_claude(script: &str) -> Sandbox {
+    let repo = Sandbox::new(BINARY);
+    repo.tasks("a b");
+    let prelude = r#"echo "$WRECK_IT_TASK_ID" >> "$OUT/starts"; cat > "$OUT/prompt"; echo '{"type":"system","subtype":"init"}'"#;
+    repo.script_tool("claude", &format!("{prelude}\n{script}"));
+    repo
+}
+
+fn limited_until(second: i64) -> String {
+    format!(
+        r#"echo '{{"type":"rate_limit_event","rate_limit_info":{{"status":"rejected","resetsAt":{second}}}}}'
+        echo '{{"type":"result","is_error":true,"api_error_status":429,"result":"Limit reached"}}'; exit 1"#
+    )
+}
+
+#[test]
+fn claude_is_found_and_its_spending_is_added_up() {
+    let repo = with_claude(&format!(
+        r#"echo "$* nested=$CLAUDECODE role=$WRECK_IT_ROLE" > "$OUT/call"; {WORKS}"#
+    ));
+    repo.run(&format!("CLAUDECODE=1 {RUN} --model opus"))
+        .exits(0)
+        .says("Claude Code (opus)")
+        .says("14 tokens in, 6 out, $0.50");
+    let call = repo.sh(r#"cat "$OUT/call""#);
+    assert!(
+        call.starts_with(
+            "-p --output-format stream-json --verbose --no-session-persistence --model=opus "
+        ),
+        "{call}"
+    );
+    assert!(call.ends_with(" nested= role=implementer"), "{call}");
+    assert!(repo.sh(r#"cat "$OUT/prompt""#).ends_with("## Your task: b\n\nDo b"));
+}
+
+#[test]
+fn a_usage_limit_is_waited_out_at_no_cost_in_attempts() {
+    let soon = jiff::Timestamp::now().as_second() + 3;
+    let repo = with_claude(&format!(
+        r#"if mkdir "$OUT/limited"; then echo > begun; {}; fi; {WORKS}"#,
+        limited_until(soon)
+    ));
+    configure(&repo, "max_retries = 0");
+    repo.run(&format!("{RUN} --max-iterations 2")).exits(0).says("waiting until");
+    assert!(jiff::Timestamp::now().as_second() >= soon);
+    assert_eq!(
+        (repo.starts().as_str(), repo.committed().as_str()),
+        ("a a b", "README.md begun log")
+    );
+}
+
+#[test]
+fn a_long_wait_can_be_interrupted_and_is_not_made_in_ci() {
+    let repo = with_claude(&limited_until(jiff::Timestamp::now().as_second() + 7200));
+    repo.run(&format!("CI=true {RUN}"))
+        .exits(4)
+        .says("Limit reached")
+        .says("Run the same command again after");
+    let run = repo.spawn(RUN);
+    run.wait_to_say("waiting until");
+    run.signal(15);
+    run.finish().exits(143);
+    assert_eq!((repo.starts().as_str(), repo.statuses().as_str()), ("a a", "a:pending b:pending"));
+}
+
+#[test]
+fn a_bad_key_or_a_missing_program_stops_the_run_and_fails_no_task() {
+    let retries = r#"while :; do echo '{"type":"system","subtype":"api_retry","error_status":401}'; sleep 0.05; done"#;
+    for (repo, message) in [
+        (with_claude(retries), "ANTHROPIC_API_KEY"),
+        (project("a b", "no-such-agent"), "cannot start"),
+    ] {
+        repo.run(RUN).exits(4).says(message);
+        assert_eq!(
+            (repo.starts().as_str(), repo.statuses().as_str()),
+            ("a", "a:pending b:pending")
+        );
+    }
+}
+
+#[test]
+fn a_flag_beats_the_environment_which_beats_the_config() {
+    let repo = project("a", WRITES_ITS_FILE);
+    configure(
+        &repo,
+        "verify_command = 'from file'\nmodel_provider = 'claude'\nmodel = 'opus'\njobs = 3",
+    );
+    repo.run("wreck-it run --dry-run")
+        .exits(0)
+        .says("from file")
+        .says("agent.sh")
+        .says("jobs     3");
+    repo.run("WRECK_IT_VERIFY_COMMAND='from env' wreck-it run --dry-run").says("from env");
+    repo.run(
+        "WRECK_IT_VERIFY_COMMAND='from env' wreck-it run --dry-run --verify-command 'from flag'",
+    )
+    .says("from flag");
+}
