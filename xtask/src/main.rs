@@ -1,0 +1,28 @@
+//! `cargo xtask`: checks of the workspace, and suites that need more than Rust and git.
+
+#![allow(clippy::print_stdout)]
+
+mod layers;
+mod package;
+mod real_agents;
+mod shell;
+
+use clap::Parser;
+
+#[derive(Debug, Parser)]
+enum Task {
+    /// Check that each crate depends only on those below it
+    Layers,
+    /// Check that `cargo package` includes the licence and every embedded file
+    Package,
+    /// Run the real Claude Code on third-party projects. Needs Linux, npm and Python
+    RealAgents(real_agents::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Layers => layers::check(),
+        Task::Package => package::check(),
+        Task::RealAgents(args) => real_agents::run(&args),
+    }
+}

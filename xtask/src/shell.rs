@@ -1,0 +1,65 @@
+//! Running other programs.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+pub(crate) fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
+}
+
+pub(crate) fn metadata() -> Result<cargo_metadata::Metadata> {
+    Ok(cargo_metadata::MetadataCommand::new().current_dir(workspace()).no_deps().exec()?)
+}
+
+/// Runs a shell script in `dir`, stopping at its first error, and gives its output.
+pub(crate) fn sh(dir: &Path, script: &str) -> Result<String> {
+    let output = Command::new("sh")
+        .args(["-ec", script])
+        .current_dir(dir)
+        .stderr(Stdio::inherit())
+        .output()?;
+    let printed = String::from_utf8_lossy(&output.stdout).trim_end().to_owned();
+    ensure!(output.status.success(), "`{script}` failed:\n{printed}");
+    Ok(printed)
+}
+
+/// Builds the release binary.
+pub(crate) fn release_binary() -> Result<PathBuf> {
+    sh(workspace(), "cargo build --release --locked --package wreck-it-cli")?;
+    Ok(metadata()?.target_directory.join("release/wreck-it").into())
+}
+
+/// A folder under `target`, filled by `script` the first time that it is asked for.
+pub(crate) fn cached(name: &str, script: &str) -> Result<PathBuf> {
+    let dir: PathBuf = metadata()?.target_directory.join("xtask").join(name).into();
+    let receipt = dir.join(".made-by");
+    if std::fs::read_to_string(&receipt).ok().as_deref() != Some(script) {
+        println!("installing {name}");
+        let _ = std::fs::remove_dir_all(&dir);
+        std::fs::create_dir_all(&dir)?;
+        sh(&dir, script)?;
+        std::fs::write(receipt, script)?;
+    }
+    Ok(dir)
+}
+
+/// Runs xtask again, with these arguments, in a network namespace that has only loopback.
+pub(crate) fn run_offline(args: &[&str]) -> Result<()> {
+    let mut unshare = Command::new("unshare");
+    unshare.args([
+        "--net",
+        "--map-root-user",
+        "sh",
+        "-ec",
+        r#"ip link set lo up; exec "$@""#,
+        "sh",
+    ]);
+    let status = unshare.arg(std::env::current_exe()?).args(args).status();
+    ensure!(
+        status.context("this needs `unshare` (util-linux) and `ip` (iproute2)")?.success(),
+        "it failed"
+    );
+    Ok(())
+}
