@@ -84,13 +84,16 @@ pub enum AgentError {
     /// The run stops, since every other task would fail the same way.
     #[error(transparent)]
     Unusable(Problem),
+    /// The same, unless files were changed: then the agent did start, and only the attempt fails.
+    #[error(transparent)]
+    CannotStart(Problem),
 }
 
 impl AgentError {
     pub fn usage(&self) -> Option<Usage> {
         match self {
             Self::Failed { usage, .. } | Self::Unavailable { usage, .. } => *usage,
-            Self::Unusable(_) => None,
+            Self::Unusable(_) | Self::CannotStart(_) => None,
         }
     }
 }

@@ -9,7 +9,10 @@ use crate::{Status, Task, TaskId};
 pub enum Command {
     /// Start nothing new, and let the attempts in flight finish.
     Stop,
-    /// Setting `pending` also grants fresh attempts and ends a cooldown.
+    /// Sets tasks to `pending`, which grants fresh attempts and ends a cooldown.
+    Retry {
+        tasks: Vec<TaskId>,
+    },
     SetStatus {
         tasks: Vec<TaskId>,
         status: Status,

@@ -79,6 +79,12 @@ impl Task {
         Digest::of(self.description.split_whitespace().collect::<Vec<_>>().join(" "))
     }
 
+    /// Whether work that satisfies `other` satisfies this task too, descriptions aside.
+    pub fn has_terms_of(&self, other: &Self) -> bool {
+        (&self.verify, &self.acceptance_criteria, &self.may_edit, &self.outputs)
+            == (&other.verify, &other.acceptance_criteria, &other.may_edit, &other.outputs)
+    }
+
     pub fn is_recurring(&self) -> bool {
         self.kind == Kind::Recurring
     }

@@ -8,7 +8,7 @@ use wreck_it_core::{AttemptRecord, Command, Config, Outcome, Problem, TaskId};
 use wreck_it_host::files::{self, Lock};
 use wreck_it_host::git::{Repo, Settings};
 use wreck_it_host::slot::{Pool, PoolOptions};
-use wreck_it_host::{Error, IoContext, Patterns, Secrets};
+use wreck_it_host::{Error, IoContext, Patterns};
 use wreck_it_store::{AttemptFiles, Backlog, Inbox, JsonSource, Source, StateDir, config};
 
 use crate::Overview;
@@ -104,11 +104,14 @@ impl Project {
         // A run must be stoppable even while its task file is broken.
         let vetted = (*command != Command::Stop).then(|| self.peek()).transpose()?;
         vetted.as_ref().map_or(Ok(()), |backlog| backlog.vet(command))?;
-        let Ok((_, state)) = self.git() else {
+        let Ok((repo, state)) = self.git() else {
             let mut backlog = vetted.map_or_else(|| self.peek(), Ok)?;
             backlog.apply(command)?;
             return Ok(backlog.write_statuses()?);
         };
+        // A retry leaves a tracked file clean, so that the run which follows can commit its statuses.
+        let shows_at_once =
+            !(matches!(command, Command::Retry { .. }) && self.source_is_tracked(repo).await?);
         let inbox = Inbox::of(state);
         let letter = inbox.send(command)?;
         loop {
@@ -116,7 +119,7 @@ impl Project {
                 && letter.reply()?.is_none()
             {
                 let mut backlog = Backlog::open(&self.source, state, lock)?;
-                backlog.serve(&inbox, true)?;
+                backlog.serve(&inbox, shows_at_once)?;
             }
             match letter.reply()? {
                 Some(reply) => return reply,
@@ -130,8 +133,7 @@ impl Project {
         let ((repo, state), backlog) = (self.git()?, self.peek()?);
         let position = backlog.plan().find(id)?;
         let record = backlog.record_of(position);
-        let nearby = [files::children(&repo.root)?, files::children(&self.work_dir)?].concat();
-        let secrets = Secrets::gather(nearby.iter().map(PathBuf::as_path));
+        let secrets = self.idle_pool().await?.secrets();
         let mut views = Vec::new();
         for attempt in
             record.attempts.iter().filter(|attempt| attempt.fingerprint == record.fingerprint)
@@ -158,9 +160,21 @@ impl Project {
 
     /// Removes this checkout's slots. Says how many went, and how many are in use and stay.
     pub async fn clean(&self) -> Result<(usize, usize), Problem> {
+        Ok(self.idle_pool().await?.clean().await?)
+    }
+
+    /// The pool, for a command that runs nothing in it.
+    async fn idle_pool(&self) -> Result<Pool, Problem> {
         let (repo, _) = self.git()?;
         let branch = repo.current_branch().await?.unwrap_or_else(|| "main".to_owned());
-        Ok(self.pool(&Settings::read(repo).await?, branch).await?.clean().await?)
+        self.pool(&Settings::read(repo).await?, branch).await
+    }
+
+    async fn source_is_tracked(&self, repo: &Repo) -> Result<bool, Problem> {
+        match (repo.resolve("HEAD").await?, self.source.path.strip_prefix(&repo.root)) {
+            (Some(head), Ok(path)) => Ok(repo.tracks(&head, path)?),
+            _ => Ok(false),
+        }
     }
 
     /// The work directory, within the repository.

@@ -26,7 +26,7 @@ pub(crate) enum Landed {
 impl Target {
     /// Work stays on a side branch that an earlier run began until the user has merged it.
     pub(crate) async fn new(repo: Arc<Repo>, branch: String) -> Result<Self> {
-        let side_branch = format!("wreck-it/{branch}");
+        let side_branch = format!("{branch}-wreck-it");
         let target = Self { repo, branch, side_branch, on_side: AtomicBool::new(false) };
         target.on_side.store(target.unmerged().await?.is_some(), Ordering::Relaxed);
         Ok(target)
@@ -52,10 +52,11 @@ impl Target {
     /// The tip of the side branch, if the user's branch lacks it.
     pub(crate) async fn unmerged(&self) -> Result<Option<CommitId>> {
         let Some(side) = self.repo.tip(&self.side_branch).await? else { return Ok(None) };
-        match self.repo.tip(&self.branch).await? {
-            Some(tip) if self.repo.is_ancestor(&side, &tip).await? => Ok(None),
-            _ => Ok(Some(side)),
-        }
+        let Some(tip) = self.repo.tip(&self.branch).await? else { return Ok(Some(side)) };
+        // It may have been squashed or cherry-picked rather than merged.
+        let fork =
+            self.repo.merge_base(&tip, &side).await?.map_or_else(|| self.repo.empty_root(), Ok)?;
+        Ok((self.repo.has_change(&tip, &fork, &side)? != Some(true)).then_some(side))
     }
 
     /// Deletes a side branch that has been merged, and goes back to the user's.

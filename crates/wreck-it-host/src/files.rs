@@ -6,8 +6,8 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use crate::{IoContext, Result, faults};
@@ -186,16 +186,23 @@ pub fn disk_is_full(path: &Path) -> bool {
 }
 
 /// Changes whenever the file at a path is written or replaced.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp(Option<(u64, u64, i64, i64)>);
 
 impl Stamp {
     pub fn of(path: &Path) -> Self {
         Self(
-            path.metadata()
+            path.symlink_metadata()
                 .ok()
                 .map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())),
         )
+    }
+
+    /// Whether both files exist, and this one was changed no earlier than the other.
+    pub(crate) fn is_since(self, other: Self) -> bool {
+        self.0
+            .zip(other.0)
+            .is_some_and(|((.., s, ns), (.., other_s, other_ns))| (s, ns) >= (other_s, other_ns))
     }
 }
 

@@ -38,7 +38,7 @@ impl Agent for ShellCommand {
         match status.code() {
             Some(0) => Ok(Reply { message: stdout.text(), usage: None }),
             // The shell's codes for a program that is missing or cannot be executed.
-            Some(126 | 127) => Err(AgentError::Unusable(Problem::new(
+            Some(126 | 127) => Err(AgentError::CannotStart(Problem::new(
                 format!("the agent command cannot start: {}", stderr.last_line()),
                 "Check --agent-command. It runs in a copy of the repository that has only \
                  committed files, so name any other by its absolute path.",

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use wreck_it_core::{
-    Command, Entry, Event, History, Listing, Plan, Problem, Status, StatusChange, Task, TaskRecord,
+    Command, Entry, Event, History, Listing, Plan, Problem, Status, StatusChange, Task, TaskId,
+    TaskRecord,
 };
 use wreck_it_host::Result;
 use wreck_it_host::files::{Lock, Stamp};
@@ -142,7 +143,7 @@ impl Backlog {
     pub fn vet(&self, command: &Command) -> Result<(), Problem> {
         match command {
             Command::Stop => Ok(()),
-            Command::SetStatus { tasks, .. } => {
+            Command::Retry { tasks } | Command::SetStatus { tasks, .. } => {
                 tasks.iter().try_for_each(|id| self.plan.find(id).map(drop))
             }
             Command::AddTask { task } if self.plan.position(&task.id).is_some() => {
@@ -164,18 +165,23 @@ impl Backlog {
         self.vet(command)?;
         match command {
             Command::Stop => Ok(()),
-            Command::SetStatus { tasks, status } => tasks.iter().try_for_each(|task| {
-                self.record(Event::StatusSet { task: task.clone(), status: *status })
-            }),
+            Command::Retry { tasks } => self.set_status(tasks, Status::Pending),
+            Command::SetStatus { tasks, status } => self.set_status(tasks, *status),
             Command::AddTask { task } => {
                 // The id may have belonged to a task that was since removed.
                 if self.history.task(&task.id).is_some() {
-                    self.record(Event::StatusSet { task: task.id.clone(), status: task.status })?;
+                    self.set_status(std::slice::from_ref(&task.id), task.status)?;
                 }
                 self.source.format.append(&self.source.path, task)?;
                 self.refresh().map(drop)
             }
         }
+    }
+
+    fn set_status(&mut self, tasks: &[TaskId], status: Status) -> Result<()> {
+        tasks
+            .iter()
+            .try_for_each(|task| self.record(Event::StatusSet { task: task.clone(), status }))
     }
 
     /// Applies and answers the commands in the inbox, and gives those that were carried out.

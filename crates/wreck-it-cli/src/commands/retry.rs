@@ -37,7 +37,7 @@ pub(crate) async fn execute(Args { place, mut ids, failed }: Args) -> Outcome {
         return Ok(Exit::DONE);
     }
     let names = text::list(&ids, 10);
-    project.submit(&Command::SetStatus { tasks: ids, status: Status::Pending }).await?;
+    project.submit(&Command::Retry { tasks: ids }).await?;
     terminal.line(&format!("Pending again, with fresh attempts: {names}."));
     match project.runner() {
         Some(_) => terminal.line("The run that is going takes it from here."),

@@ -36,7 +36,7 @@ fn an_edit_in_the_way_sends_work_to_a_side_branch_until_it_is_merged() {
     assert_eq!((repo.landed().as_str(), repo.read("list").as_str()), ("", "mine\n1\n2\n3\n4\n"));
 
     repo.sh("wreck-it tasks add --id c 'Do c'");
-    let second = repo.run(RUN).exits(1).says("wreck-it/main is not merged into main yet");
+    let second = repo.run(RUN).exits(1).says("main-wreck-it is not merged into main yet");
     follow_advice(&repo, &second.stdout);
     assert_eq!((repo.landed().as_str(), repo.starts().as_str()), ("a b c", "a b c"));
     assert_eq!(repo.read("list"), "mine\n1\n2\n3\n4\na\nb\nc\n");
@@ -56,7 +56,7 @@ fn a_deleted_or_ignored_file_is_in_the_way_too() {
         let before = repo.sh(&format!(
             "{users}; git status --porcelain --ignored -- README.md a.log; cat a.log || true"
         ));
-        repo.run(RUN).exits(1).says("wreck-it/main");
+        repo.run(RUN).exits(1).says("main-wreck-it");
         assert_eq!(
             repo.sh("git status --porcelain --ignored -- README.md a.log; cat a.log || true"),
             before
@@ -114,4 +114,43 @@ fn a_linked_worktree_has_its_own_backlog() {
     );
     repo.run(RUN).exits(0);
     assert_eq!(repo.landed(), "a");
+}
+
+#[test]
+fn a_landing_that_git_refuses_undoes_nothing_of_the_users() {
+    for (users, agents) in [
+        ("echo mine > new; git add new; rm new", "echo theirs > new"),
+        ("git update-index --assume-unchanged list; echo 1 > list", "echo 3 >> list"),
+        ("touch .git/index.lock", "echo 3 >> list"),
+    ] {
+        let repo = project("a", agents);
+        repo.commit(&[("list", "1\n2\n")]);
+        let snapshot = "git ls-files --stage; cat list; ls .git | grep lock || true";
+        let before = repo.sh(&format!("{users}; {snapshot}"));
+        repo.run(RUN).exits(1).says("The work is on main-wreck-it");
+        assert_eq!(repo.sh(snapshot), before, "{users}");
+    }
+}
+
+#[test]
+fn a_side_branch_may_be_merged_cherry_picked_or_thrown_away() {
+    for (settle, starts) in [
+        ("", "a"),
+        ("rm docs; git cherry-pick -x main-wreck-it", "a"),
+        ("rm docs; git branch -D main-wreck-it", "a a"),
+    ] {
+        let repo = project("a", "mkdir docs; echo > docs/a");
+        repo.sh("git add tasks.json; git commit -qm Plan; echo mine > docs");
+        let blocked = repo.run(RUN).exits(1);
+        if settle.is_empty() {
+            follow_advice(&repo, &blocked.stdout);
+        }
+        repo.run(&format!("{settle}\n{RUN}")).exits(0);
+        assert_eq!(
+            (repo.starts().as_str(), repo.statuses().as_str()),
+            (starts, "a:completed"),
+            "{settle}"
+        );
+        assert_eq!(repo.committed(), "README.md docs/a tasks.json", "{settle}");
+    }
 }

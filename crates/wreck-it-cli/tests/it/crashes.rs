@@ -146,7 +146,7 @@ fn a_half_updated_checkout_is_finished_without_the_agent() {
 fn what_the_user_edits_after_a_crash_is_not_taken_for_debris() {
     let repo = killed_while_landing();
     repo.write("3", "mine\n");
-    repo.run(RUN).exits(1).says("wreck-it/main");
+    repo.run(RUN).exits(1).says("main-wreck-it");
     assert_eq!(repo.sh("git status --porcelain; cat 2.slow 3"), " M 3\n?? tasks.json\nold\nmine");
     assert_eq!(repo.starts(), "a");
 }

@@ -74,14 +74,14 @@ fn a_copied_env_file_is_not_committed_even_when_unignored() {
 
 #[test]
 fn secrets_are_not_stored_shown_committed_or_handed_on() {
-    let agent = r#"cat .env; echo "$SERVICE_API_KEY own=$GITHUB_TOKEN."; echo > a.txt
-        if [ $N = 1 ]; then cp .env settings.txt; else rm -f settings.txt; fi"#;
+    let agent = r#"cat api/.env; echo "$SERVICE_API_KEY own=$GITHUB_TOKEN."; echo > a.txt
+        if [ $N = 1 ]; then cp api/.env settings.txt; else rm -f settings.txt; fi"#;
     let mut repo = project("a", agent);
     repo.commit(&[(".gitignore", ".env\n")]);
-    repo.write(".env", "DB_PASSWORD=from-the-dotenv-file\n");
+    repo.write("api/.env", "DB_PASSWORD=from-the-dotenv-file\n");
     repo.set_env("SERVICE_API_KEY", "from-the-environment");
     repo.set_env("GITHUB_TOKEN", "only-for-wreck-it");
-    set_check(&mut repo, r#"cat .env; echo "own=$GITHUB_TOKEN."; [ ! -f a.txt ]"#);
+    set_check(&mut repo, r#"cat api/.env; echo "own=$GITHUB_TOKEN."; [ ! -f a.txt ]"#);
 
     let run = repo
         .run(RUN)
@@ -120,4 +120,17 @@ fn tasks_that_an_agent_proposes_are_kept_but_not_run() {
     repo.run(RUN).exits(0).says("a proposed more tasks");
     assert_eq!(repo.sh("cat .git/wreck-it/sources/*/attempts/1/plans/more.json"), "[]");
     assert_eq!(repo.committed(), "README.md a.txt");
+}
+
+#[test]
+fn a_task_cannot_rewrite_the_check_of_another() {
+    let repo =
+        project("", "[ $ID = b ] || { echo true > check_b.sh; echo 'echo hello' > greet.sh; }");
+    repo.commit(&[("check_b.sh", "false\n"), ("greet.sh", "")]);
+    repo.tasks_json(&json!([
+        {"id": "a", "description": "Do a"},
+        {"id": "b", "description": "Do b", "verify": "sh greet.sh && sh check_b.sh"},
+    ]));
+    repo.run(RUN).exits(1).says("alters the checks: check_b.sh (a script that the check runs)\n");
+    assert_eq!(repo.statuses(), "a:failed b:failed");
 }

@@ -146,3 +146,31 @@ fn a_closed_stdout_does_not_cut_the_run_short() {
     repo.run(&format!("{RUN} | head -n 1")).never_says("panic");
     assert_eq!(repo.statuses(), "a:completed b:completed");
 }
+
+#[test]
+fn work_that_an_interrupted_agent_had_stashed_is_kept() {
+    let repo = project(
+        "a",
+        r#"echo precious > README.md; git stash -q; touch "$OUT/testing"; await never"#,
+    );
+    let run = repo.spawn(RUN);
+    repo.wait_for("testing");
+    run.signal(15);
+    run.finish().exits(143);
+    assert_eq!(repo.sh(&format!("git show {}:README.md", kept(&repo, "a")[0])), "precious");
+}
+
+#[test]
+fn the_closing_commit_and_the_last_push_can_be_interrupted() {
+    for hook in ["pre-commit", "pre-push"] {
+        let repo = project("a", WRITES_ITS_FILE);
+        repo.sh(r#"git add tasks.json; git commit -qm Plan; git init -q --bare "$OUT/remote"; git remote add origin "$OUT/remote""#);
+        let stalls = r#"! grep -q completed tasks.json || { echo $$ > "$OUT/pids"; touch "$OUT/stalled"; exec sleep 600; }"#;
+        repo.write(format!(".git/hooks/{hook}"), &format!("#!/bin/sh\n{stalls}\n"));
+        let run = repo.spawn(&format!("{RUN} --push"));
+        repo.wait_for("stalled");
+        run.signal(15);
+        run.finish().exits(143);
+        assert_eq!((survivors(&repo), repo.statuses().as_str()), (0, "a:completed"), "{hook}");
+    }
+}

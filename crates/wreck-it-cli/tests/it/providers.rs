@@ -105,3 +105,9 @@ fn a_flag_beats_the_environment_which_beats_the_config() {
     )
     .says("from flag");
 }
+
+#[test]
+fn an_agent_that_did_start_only_fails_its_attempt_with_127() {
+    let repo = project("a", "echo $N > a.txt; [ $N = 2 ] || no-such-tool");
+    repo.run(RUN).exits(0).says("attempt failed: the agent ended on a command that cannot start");
+}

@@ -225,3 +225,34 @@ fn filters_and_settings_of_a_conditional_include_apply() {
         "work@example.com\nold\nNEW\nnew"
     );
 }
+
+#[test]
+fn a_failed_attempts_patches_to_dependencies_do_not_help_the_next_task() {
+    let mut repo = project(
+        "a b",
+        "[ $ID = b ] || { echo patched > node_modules/dep; exit 1; }; cp node_modules/dep b.txt",
+    );
+    repo.write("node_modules/dep", "original\n");
+    set_check(&mut repo, "true");
+    repo.run(RUN).exits(1);
+    assert_eq!(repo.read("b.txt"), "original\n");
+}
+
+#[test]
+fn a_file_that_was_once_copied_in_can_be_added_later_and_one_can_be_untracked() {
+    let agent = "case $ID in a) echo > a.txt;; b) echo new > local.cfg;; c) git rm -q --cached local.cfg; echo local.cfg > .gitignore;; esac";
+    let repo = project("a b c", agent);
+    repo.sh(&format!("echo local.cfg > .git/info/exclude; echo old > local.cfg; {RUN} --only a"));
+    repo.sh(&format!("rm .git/info/exclude local.cfg; {RUN} --only b"));
+    assert_eq!(repo.committed(), "README.md a.txt local.cfg");
+    repo.sh(RUN);
+    assert_eq!(repo.committed(), ".gitignore README.md a.txt");
+}
+
+#[test]
+fn line_ends_that_git_would_normalise_are_not_the_agents_change() {
+    let repo = project("a", "touch old.txt");
+    repo.commit(&[("old.txt", "one\r\n")]);
+    repo.commit(&[(".gitattributes", "*.txt text\n")]);
+    repo.run(RUN).exits(1).says("the agent changed nothing");
+}

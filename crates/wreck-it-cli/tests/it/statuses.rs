@@ -132,3 +132,27 @@ fn a_status_set_by_hand_is_never_shown_as_verified() {
     assert_eq!(repo.starts(), "b");
     repo.run("wreck-it status").says("a  completed   marked so by hand, not verified here");
 }
+
+#[test]
+fn a_check_that_is_added_during_an_attempt_applies_to_the_task() {
+    let repo = project("a", r#"echo > a.txt; grep -q 'exit 7' "$OUT/prompt-a-1" || await never"#);
+    let run = repo.spawn(RUN);
+    wait_until("a is in progress", || repo.statuses() == "a:inprogress");
+    repo.write(
+        "tasks.json",
+        &repo.read("tasks.json").replace(r#""id""#, r#""verify": "exit 7", "id""#),
+    );
+    run.finish().exits(1).says("`exit 7` failed");
+}
+
+#[test]
+fn a_retry_leaves_a_tracked_file_to_the_closing_commit() {
+    let repo = project("a", &format!(r#"[ -e "$OUT/mended" ] && {WRITES_ITS_FILE}"#));
+    repo.run(&format!("git add tasks.json; git commit -qm Plan; {RUN}")).exits(1);
+    repo.signal("mended");
+    repo.run(&format!("wreck-it retry a && {RUN}")).exits(0);
+    assert_eq!(
+        (repo.statuses().as_str(), repo.sh("git status --porcelain").as_str()),
+        ("a:completed", "")
+    );
+}

@@ -155,11 +155,13 @@ fn three_failed_tasks_in_a_row_stop_the_run_and_a_failing_base_is_explained() {
 
 #[test]
 fn what_is_not_in_the_commit_cannot_make_the_check_pass() {
-    for (agent, check) in
-        [("echo > needed.local", "test -f needed.local"), ("mkdir -p empty", "test -d empty")]
-    {
+    for (agent, check) in [
+        ("echo > needed.local", "test -f needed.local"),
+        ("mkdir -p empty", "test -d empty"),
+        ("mkdir -p src/build; touch src/a src/build/b", "test -f src/build/b"),
+    ] {
         let mut repo = project("a", &format!("echo > a.txt; {agent}"));
-        repo.commit(&[(".gitignore", "*.local\n")]);
+        repo.commit(&[(".gitignore", "*.local\nbuild/\n")]);
         set_check(&mut repo, &format!("[ ! -f a.txt ] || {check}"));
         repo.run(RUN).exits(1);
         assert_eq!(repo.landed(), "");

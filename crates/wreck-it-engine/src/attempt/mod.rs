@@ -167,6 +167,7 @@ impl Attempt {
 
     /// Puts the work under its ref.
     pub(crate) async fn keep(&mut self) -> Result<Option<Kept>> {
+        self.slot.discard_touched_dependencies()?;
         let Some(commit) = self.work.clone() else { return Ok(None) };
         self.shop.repo.set_ref(&self.files.reference, Some(&commit)).await?;
         self.slot.mark_saved()?;

@@ -1,5 +1,7 @@
 //! The first stage of an attempt: from a slot and a task to a commit that is worth checking.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use wreck_it_core::{
@@ -22,12 +24,14 @@ pub(crate) struct Brief {
     pub(crate) resume: Option<CommitId>,
     pub(crate) context: Context,
     pub(crate) inputs: Vec<InputSource>,
+    /// The `verify` of each task that is still to run.
+    pub(crate) later_checks: Arc<BTreeSet<String>>,
 }
 
 impl Attempt {
     pub(crate) async fn work(&mut self, brief: Brief) -> Stage<Passed> {
         let base = &brief.base;
-        let prompt = self.prepare(&brief).await?;
+        let (prompt, given) = self.prepare(&brief).await?;
         let mut launch = self.slot.hand_over(&self.files.reference, base)?;
         let variables = [
             ("TASK_ID", self.task.id.to_string()),
@@ -43,12 +47,20 @@ impl Attempt {
         if let Ok(Work::Commit(commit)) = &outcome {
             self.slot.check_out(base, commit).await?;
         }
-        let snapshot = self.take_snapshot(base).await;
+        let snapshot = self.take_snapshot(base, outcome.is_err()).await;
+        if let (Err(Halt::Provider(AgentError::CannotStart(problem))), Ok((left, _))) =
+            (&outcome, &snapshot)
+            && !self.shop.repo.same_files(&given, &left.draft)?
+        {
+            let setback =
+                Setback::new(SetbackKind::Agent, "the agent ended on a command that cannot start");
+            return Err(setback.with_detail(&problem.message).into());
+        }
         outcome?;
         let (snapshot, changes) = snapshot?;
 
         self.collect_plans()?;
-        self.pass_guard(base, &snapshot, &changes).await?;
+        self.pass_guard(&brief, &snapshot, &changes).await?;
         self.collect_outputs()?;
         if changes.is_empty() {
             return self.unchanged();
@@ -58,9 +70,9 @@ impl Attempt {
         Ok(Passed::Candidate(Some(commit)))
     }
 
-    /// Makes the slot ready, and gives the prompt.
-    async fn prepare(&mut self, brief: &Brief) -> Stage<String> {
-        let (repo, base) = (std::sync::Arc::clone(&self.shop.repo), &brief.base);
+    /// Makes the slot ready, and gives the prompt and a commit of the files that the agent gets.
+    async fn prepare(&mut self, brief: &Brief) -> Stage<(String, CommitId)> {
+        let (repo, base) = (Arc::clone(&self.shop.repo), &brief.base);
         let mut replay = None;
         if let Some(resume) = &brief.resume
             && repo.has_commit(resume)?
@@ -84,11 +96,11 @@ impl Attempt {
         }
         .render();
         files::write(&self.files.prompt(), self.shop.secrets.redact(&prompt))?;
-        Ok(prompt)
+        Ok((prompt, files))
     }
 
     async fn employ(&mut self, base: &CommitId, prompt: &str, launch: &Launch) -> Stage<Work> {
-        let shop = std::sync::Arc::clone(&self.shop);
+        let shop = Arc::clone(&self.shop);
         let limit =
             self.task.timeout_seconds.map_or(shop.config.agent_time_limit(), Duration::from_secs);
         let mut transcript = Capture::new(self.files.transcript(), &shop.secrets);
@@ -126,8 +138,13 @@ impl Attempt {
         }
     }
 
-    async fn take_snapshot(&mut self, base: &CommitId) -> Stage<(Snapshot, Vec<Change>)> {
-        let snapshot = match self.slot.snapshot(base, self.shop.source.as_deref()).await {
+    async fn take_snapshot(
+        &mut self,
+        base: &CommitId,
+        cut_short: bool,
+    ) -> Stage<(Snapshot, Vec<Change>)> {
+        let snapshot = match self.slot.snapshot(base, self.shop.source.as_deref(), cut_short).await
+        {
             Err(Error::Git { output, .. }) => {
                 return Err(Setback::new(
                     SetbackKind::Guard,
@@ -148,7 +165,7 @@ impl Attempt {
 
     async fn pass_guard(
         &mut self,
-        base: &CommitId,
+        Brief { base, later_checks, .. }: &Brief,
         snapshot: &Snapshot,
         changes: &[Change],
     ) -> Stage<()> {
@@ -171,6 +188,7 @@ impl Attempt {
             base,
             draft: &snapshot.draft,
             changes,
+            later_checks,
         };
         let Some(objection) = inspection.objection().await? else { return Ok(()) };
         self.resume = Some(self.shop.repo.revert(&snapshot.draft, base, &objection.undo)?);
@@ -199,7 +217,7 @@ impl Attempt {
             self.shop.committer.prove_signing(&self.shop.repo).await?;
             // Formatters rewrite files and then refuse, expecting the commit to be tried once more.
             let before = self.work.clone().unwrap_or_else(|| base.clone());
-            let (after, changes) = self.take_snapshot(base).await?;
+            let (after, changes) = self.take_snapshot(base, false).await?;
             if !changes.is_empty() && !self.shop.repo.same_files(&before, &after.draft)? {
                 ran = self
                     .run("git commit", self.slot.commit(&self.shop.committer, &message))

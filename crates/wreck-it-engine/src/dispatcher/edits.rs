@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use wreck_it_core::{Command, Event, Problem, StopReason};
 use wreck_it_host::{Error, Result};
 
-use super::Dispatcher;
-use super::starts::failed_tasks;
+use super::starts::{failed_tasks, later_checks};
+use super::{Dispatcher, Flight};
 
 /// Statuses are written at most this often, and so that writing takes a twentieth of the time at most.
 const WRITE_INTERVAL: Duration = Duration::from_millis(250);
@@ -77,12 +77,14 @@ impl Dispatcher<'_> {
     fn replan(&mut self) -> Result<()> {
         self.schedule = self.tally.round.open(self.backlog)?;
         self.failed = failed_tasks(self.backlog);
+        self.later_checks = later_checks(self.backlog);
         let (plan, history) = (self.backlog.plan(), self.backlog.history());
-        let is_wanted = |(id, flight): &(&_, &super::Flight)| {
-            let is_active =
-                history.task(&flight.task).is_some_and(|record| record.active == Some(**id));
-            is_active
-                && plan.position(&flight.task).is_some_and(|task| !self.schedule.is_put_aside(task))
+        let is_wanted = |(id, Flight { task, .. }): &(&_, &Flight)| {
+            let still_stands = |now: usize| {
+                !self.schedule.is_put_aside(now) && plan.tasks()[now].has_terms_of(task)
+            };
+            history.task(&task.id).is_some_and(|record| record.active == Some(**id))
+                && plan.position(&task.id).is_some_and(still_stands)
         };
         let wanted: Vec<_> = self.flights.iter().filter(is_wanted).map(|(&id, _)| id).collect();
         self.recall("the task was changed meanwhile", |id, _| !wanted.contains(&id));

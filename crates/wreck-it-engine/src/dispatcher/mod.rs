@@ -7,7 +7,7 @@ mod edits;
 mod outcomes;
 mod starts;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
-use wreck_it_core::{AttemptId, Event, Landing, StopReason, TaskId, Usage};
+use wreck_it_core::{AttemptId, Event, Landing, StopReason, Task, TaskId, Usage};
 use wreck_it_host::Result;
 use wreck_it_scheduler::{Schedule, Step, Train};
 use wreck_it_store::{Backlog, Inbox, Memory};
@@ -45,7 +45,8 @@ impl Tally {
 
 /// An attempt that has started and not ended.
 struct Flight {
-    task: TaskId,
+    /// As it read at the start.
+    task: Task,
     /// The attempt itself, while no stage of it is running.
     parked: Option<Box<Attempt>>,
     cancel_stage: CancellationToken,
@@ -80,6 +81,7 @@ pub(crate) struct Dispatcher<'a> {
     failure_streak: u32,
     /// Some tasks that have failed, for agents to be told of.
     failed: Vec<usize>,
+    later_checks: Arc<BTreeSet<String>>,
     next_write: Instant,
     /// Whether the train's tip is known to be the branch's, as just after a landing.
     tip_is_fresh: bool,
@@ -106,6 +108,7 @@ impl<'a> Dispatcher<'a> {
             outages: 0,
             failure_streak: 0,
             failed: starts::failed_tasks(backlog),
+            later_checks: starts::later_checks(backlog),
             next_write: Instant::now(),
             tip_is_fresh: true,
             shop,
@@ -183,7 +186,7 @@ impl<'a> Dispatcher<'a> {
             let proof = attempt.proof.clone().expect("only a car that passed its checks lands");
             let landing = Landing { onto: onto.clone(), commit: commit.clone(), proof };
             self.backlog.record(Event::LandingStarted {
-                task: flight.task.clone(),
+                task: flight.task.id.clone(),
                 attempt: id,
                 landing: landing.clone(),
             })?;

@@ -192,7 +192,7 @@ impl Dispatcher<'_> {
         let reason = self.shop.secrets.redact(&trouble.to_string());
         let now = Timestamp::now();
         let fix = match trouble {
-            AgentError::Unusable(problem) => problem.fix,
+            AgentError::Unusable(problem) | AgentError::CannotStart(problem) => problem.fix,
             // Another agent has met the same limit.
             _ if self.hold_until > now => return Ok(()),
             AgentError::Unavailable { until, .. } => {

@@ -1,5 +1,6 @@
 //! Starts attempts.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -18,6 +19,14 @@ const FAILED_TASKS_IN_PROMPT: usize = 10;
 pub(super) fn failed_tasks(backlog: &Backlog) -> Vec<usize> {
     let tasks = 0..backlog.plan().tasks().len();
     tasks.filter(|&task| backlog.record_of(task).status == Status::Failed).collect()
+}
+
+pub(super) fn later_checks(backlog: &Backlog) -> Arc<BTreeSet<String>> {
+    let tasks = backlog.plan().tasks().iter().enumerate();
+    let to_run = tasks.filter(|&(at, task)| {
+        task.is_recurring() || backlog.record_of(at).status != Status::Completed
+    });
+    Arc::new(to_run.filter_map(|(_, task)| task.verify.clone()).collect())
 }
 
 impl Dispatcher<'_> {
@@ -105,7 +114,7 @@ impl Dispatcher<'_> {
             number,
             self.events.0.clone(),
         ));
-        let (task, cancel_stage) = (attempt.task.id.clone(), attempt.cancel.clone());
+        let (task, cancel_stage) = (attempt.task.clone(), attempt.cancel.clone());
         self.flights.insert(
             id,
             Flight {
@@ -155,6 +164,7 @@ impl Dispatcher<'_> {
             base: self.train.tip().clone(),
             resume: self.backlog.record_of(position).resume.clone(),
             inputs: task.inputs.iter().map(|input| self.source_of(input)).collect(),
+            later_checks: Arc::clone(&self.later_checks),
             context,
         })
     }

@@ -13,15 +13,25 @@ use super::shell::{self, Call, within};
 use crate::detect::script;
 use crate::tree::Tree;
 
-/// Each altered file, with the part of it that defines the check.
-pub(super) fn altered(
-    command: &str,
+/// How a task comes by a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reach {
+    /// It is one of the task's checks, so any script that it runs is part of them.
+    Direct,
+    /// It is another task's check, or a line of a script. What it runs may as well be the program
+    /// under test, and counts only if its name says otherwise.
+    Indirect,
+}
+
+/// Each altered file, with the part of it that defines a check.
+pub(super) fn altered<'a>(
+    commands: impl IntoIterator<Item = (&'a str, Reach)>,
     folder: &Path,
     old: &dyn Tree,
     new: &dyn Tree,
 ) -> Result<BTreeMap<PathBuf, String>> {
     let mut search = Search { old, new, visited: HashSet::new(), altered: BTreeMap::new() };
-    search.command(command, folder, false)?;
+    commands.into_iter().try_for_each(|(command, reach)| search.command(command, folder, reach))?;
     Ok(search.altered)
 }
 
@@ -33,9 +43,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// A script that the check runs directly is part of it. One that such a script runs may as well
-    /// be the program under test, and counts only if its name says otherwise.
-    fn command(&mut self, line: &str, folder: &Path, in_script: bool) -> Result<()> {
+    fn command(&mut self, line: &str, folder: &Path, reach: Reach) -> Result<()> {
         for call in shell::calls(line, folder).iter().filter(|call| !call.is_examined) {
             match call.program.as_str() {
                 "npm" | "pnpm" | "yarn" => self.package_call(call)?,
@@ -43,7 +51,8 @@ impl Search<'_> {
                 _ => match call.script() {
                     Some(path)
                         if !is_test(&path)
-                            && (!in_script || sounds_like_a_check(&path.to_string_lossy())) =>
+                            && (reach == Reach::Direct
+                                || sounds_like_a_check(&path.to_string_lossy())) =>
                     {
                         self.script(path, &call.folder)?;
                     }
@@ -70,7 +79,7 @@ impl Search<'_> {
         if self.new.text(&path)?.as_ref() != Some(&text) {
             self.altered.insert(path, "a script that the check runs".to_owned());
         }
-        if is_shell { self.command(&text, folder, true) } else { Ok(()) }
+        if is_shell { self.command(&text, folder, Reach::Indirect) } else { Ok(()) }
     }
 
     fn package_call(&mut self, call: &Call) -> Result<()> {
@@ -100,7 +109,7 @@ impl Search<'_> {
             if script(old, &name) != script(&new, &name) {
                 self.altered.insert(path.clone(), format!("scripts.{name}, which the check runs"));
             }
-            self.command(script(old, &name).unwrap_or_default(), folder, false)?;
+            self.command(script(old, &name).unwrap_or_default(), folder, Reach::Direct)?;
         }
         Ok(())
     }
@@ -137,9 +146,9 @@ impl Search<'_> {
                 self.altered
                     .insert(path.clone(), format!("the target `{target}`, which the check runs"));
             }
-            rule.recipe
-                .iter()
-                .try_for_each(|line| self.command(line.trim_start_matches('-'), &folder, true))?;
+            rule.recipe.iter().try_for_each(|line| {
+                self.command(line.trim_start_matches('-'), &folder, Reach::Indirect)
+            })?;
             // How the program under test is built is the agent's business.
             targets.extend(
                 rule.prerequisites
@@ -193,7 +202,8 @@ mod tests {
         let edited =
             PROJECT.text(Path::new(file)).unwrap().unwrap_or_default().replacen(edit.0, edit.1, 1);
         let new = [PROJECT, &[(file, &edited)]].concat();
-        let altered = altered(command, Path::new(""), &PROJECT, &&new[..]).unwrap();
+        let altered =
+            altered([(command, Reach::Direct)], Path::new(""), &PROJECT, &&new[..]).unwrap();
         assert!(altered.keys().all(|path| path == Path::new(file)), "{altered:?}");
         !altered.is_empty()
     }

@@ -4,13 +4,14 @@ mod definitions;
 pub(crate) mod makefile;
 pub(crate) mod shell;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use wreck_it_core::{CommitId, Setback, SetbackKind, Task, text};
 use wreck_it_host::git::{Change, has_conflict_markers};
 use wreck_it_host::{Patterns, Result, files};
 
+use self::definitions::Reach;
 use crate::detect;
 use crate::tree::Commit;
 use crate::workshop::Workshop;
@@ -35,6 +36,7 @@ pub(crate) struct Inspection<'a> {
     pub(crate) base: &'a CommitId,
     pub(crate) draft: &'a CommitId,
     pub(crate) changes: &'a [Change],
+    pub(crate) later_checks: &'a BTreeSet<String>,
 }
 
 impl Inspection<'_> {
@@ -63,11 +65,11 @@ impl Inspection<'_> {
     fn moved_goalposts(&self) -> Result<BTreeMap<PathBuf, String>> {
         let Workshop { repo, subfolder, config, protect, .. } = self.shop;
         let (old, new) = (Commit(repo, self.base), Commit(repo, self.draft));
-        let mut moved = BTreeMap::new();
         let check = self.shop.project_check(self.base)?;
-        for command in check.iter().chain(&self.task.verify) {
-            moved.extend(definitions::altered(command, subfolder, &old, &new)?);
-        }
+        let own =
+            check.iter().chain(&self.task.verify).map(|command| (command.as_str(), Reach::Direct));
+        let others = self.later_checks.iter().map(|command| (command.as_str(), Reach::Indirect));
+        let mut moved = definitions::altered(own.chain(others), subfolder, &old, &new)?;
         if config.verify_command.is_none()
             && let Some(before) = detect::project_check(&old, subfolder)?
         {

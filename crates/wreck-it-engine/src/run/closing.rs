@@ -1,6 +1,7 @@
 //! The end of a run: statuses go into the task file, and what is left to do is worked out.
 
 use std::path::Path;
+use std::time::Duration;
 
 use wreck_it_core::{CommitId, Event, Problem, Status, StopReason, text};
 use wreck_it_host::git::{Advance, Repo};
@@ -9,10 +10,13 @@ use wreck_it_host::slot::Slot;
 use wreck_it_host::{Result, files, process};
 use wreck_it_store::Backlog;
 
-use super::{Ending, Pusher, SideBranch};
+use super::{Ending, Interruption, Pusher, SideBranch};
 use crate::Overview;
 use crate::dispatcher::Tally;
 use crate::workshop::Workshop;
+
+/// How long the closing commit's hooks get once the user has asked the run to end.
+const HOOK_GRACE: Duration = Duration::from_secs(3);
 
 pub(super) async fn close(
     shop: &Workshop,
@@ -21,13 +25,14 @@ pub(super) async fn close(
     mut reason: StopReason,
     start: &CommitId,
     pusher: Option<Pusher>,
+    interruption: Interruption,
 ) -> Ending {
     let (mut notes, mut side_branch, mut install) = (Vec::new(), None, None);
     let settled: Result<()> = async {
         shop.target.tidy().await?;
         side_branch = unmerged(shop).await?;
         install = shop.setup_between(Some(start), &shop.target.base().await?)?;
-        notes.extend(record_statuses(shop, &mut backlog).await?);
+        notes.extend(record_statuses(shop, &mut backlog, &interruption).await?);
         let exposed = text::list(shop.pool.exposed().await?.iter().map(|path| path.display()), 5);
         if !exposed.is_empty() {
             notes.push(format!(
@@ -38,9 +43,14 @@ pub(super) async fn close(
     }
     .await;
     let unpushed = match pusher {
-        Some(pusher) => pusher.finish(matches!(reason, StopReason::Interrupted { .. })).await.err(),
+        Some(pusher) => pusher.finish().await.err(),
         None => None,
     };
+    if let Some(signal) =
+        interruption.so_far().filter(|_| !matches!(reason, StopReason::Broken { .. }))
+    {
+        reason = StopReason::Interrupted { signal };
+    }
     if let (Err(error), false) = (settled, matches!(reason, StopReason::Broken { .. })) {
         reason = StopReason::Broken { problem: error.into() };
     }
@@ -77,7 +87,11 @@ pub(super) async fn close(
 }
 
 /// Gives a note if the statuses could not be recorded in the usual way.
-async fn record_statuses(shop: &Workshop, backlog: &mut Backlog) -> Result<Option<String>> {
+async fn record_statuses(
+    shop: &Workshop,
+    backlog: &mut Backlog,
+    interruption: &Interruption,
+) -> Result<Option<String>> {
     let Workshop { repo, target, .. } = shop;
     let tip = target.base().await?;
     let tracked = shop.tracked_source(&tip)?;
@@ -101,7 +115,9 @@ async fn record_statuses(shop: &Workshop, backlog: &mut Backlog) -> Result<Optio
     let mut why_not = Some("it has edits of yours".to_owned());
     if Repo::edited_among(&repo.root, &[path]).await?.is_empty() {
         let mut slot = shop.pool.acquire().await?;
-        why_not = commit_statuses(shop, backlog, &mut slot, path, &tip).await?.err();
+        why_not = commit_statuses(shop, backlog, &mut slot, path, &tip, interruption.clone())
+            .await?
+            .err();
         backlog.refresh()?;
     }
     backlog.write_statuses()?;
@@ -116,6 +132,7 @@ async fn commit_statuses(
     slot: &mut Slot,
     path: &Path,
     tip: &CommitId,
+    interruption: Interruption,
 ) -> Result<Result<(), String>> {
     slot.check_out(tip, tip).await?;
     let written = backlog.write_statuses_to(&slot.root().join(path))?;
@@ -126,13 +143,12 @@ async fn commit_statuses(
         .map(|change| format!("- {} is {}\n", change.task, change.to))
         .collect();
     let message = format!("Record task statuses in {}\n\n{body}", path.display());
-    let committing = tokio::time::timeout(
-        shop.config.check_time_limit(),
-        slot.commit(&shop.committer, &message).output(),
-    )
-    .await;
+    let committing = tokio::select! {
+        output = slot.commit(&shop.committer, &message).output() => Some(output),
+        () = interruption.or_after(shop.config.check_time_limit(), HOOK_GRACE) => None,
+    };
     process::end_all(&slot.launch().roster).await?;
-    let Ok(output) = committing else { return Ok(Err("a hook did not finish".to_owned())) };
+    let Some(output) = committing else { return Ok(Err("a hook did not finish".to_owned())) };
     let output = output?;
     if !output.status.success() {
         let said =

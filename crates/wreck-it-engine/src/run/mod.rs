@@ -11,6 +11,7 @@ use std::time::Duration;
 
 pub use ending::{Ending, SideBranch};
 pub(crate) use push::Pusher;
+use tokio::sync::watch;
 use wreck_it_core::{Event, Executor, Problem, RunSetup, StopReason, Task, TaskId};
 use wreck_it_host::Result;
 use wreck_it_host::files::{self, Lock};
@@ -36,6 +37,33 @@ pub struct Preview {
     pub notices: Vec<String>,
     /// The tasks in the order in which they would start, one at a time, if all succeeded.
     pub order: Vec<Task>,
+}
+
+/// The signal that ends a run early. Every part of the run that can take long waits on it.
+#[derive(Clone)]
+struct Interruption(watch::Receiver<Option<i32>>);
+
+impl Interruption {
+    fn so_far(&self) -> Option<i32> {
+        *self.0.borrow()
+    }
+
+    async fn arrival(mut self) -> i32 {
+        let arrived = self.0.wait_for(Option::is_some).await.ok().and_then(|signal| *signal);
+        match arrived {
+            Some(signal) => signal,
+            None => std::future::pending().await,
+        }
+    }
+
+    /// Resolves at the time limit, or `grace` after the signal.
+    async fn or_after(self, limit: Duration, grace: Duration) {
+        let interrupted = async {
+            self.arrival().await;
+            tokio::time::sleep(grace).await;
+        };
+        let _ = tokio::time::timeout(limit, interrupted).await;
+    }
 }
 
 impl Run {
@@ -64,6 +92,20 @@ impl Run {
         listener: Listener,
         interruption: impl Future<Output = i32>,
     ) -> Result<Ending, Problem> {
+        let (signal, listening) = watch::channel(None);
+        let mut running = std::pin::pin!(self.carry_out(listener, Interruption(listening)));
+        tokio::select! {
+            ending = &mut running => return ending,
+            number = interruption => signal.send_replace(Some(number)),
+        };
+        running.await
+    }
+
+    async fn carry_out(
+        self,
+        listener: Listener,
+        interruption: Interruption,
+    ) -> Result<Ending, Problem> {
         let Self { project, shop, round, preview } = self;
         let _running = claim(&project).await?;
         let writer = Lock::take(&shop.state.writer_lock()).await?;
@@ -73,8 +115,11 @@ impl Run {
         let start = shop.target.base().await?;
 
         let mut tally = Tally::new(round);
-        let pusher =
-            preview.setup.push.clone().map(|remote| Pusher::start(Arc::clone(&shop), remote));
+        let pusher = preview
+            .setup
+            .push
+            .clone()
+            .map(|remote| Pusher::start(Arc::clone(&shop), remote, interruption.clone()));
         let working = async {
             backlog.record(Event::RunStarted(Box::new(preview.setup.clone())))?;
             preview
@@ -91,11 +136,11 @@ impl Run {
                 pusher.as_ref(),
             )
             .await?;
-            Ok(dispatcher.run(interruption).await)
+            Ok(dispatcher.run(interruption.clone().arrival()).await)
         };
         let worked: Result<StopReason> = working.await;
         let reason = worked.unwrap_or_else(|error| StopReason::Broken { problem: error.into() });
-        Ok(closing::close(&shop, backlog, tally, reason, &start, pusher).await)
+        Ok(closing::close(&shop, backlog, tally, reason, &start, pusher, interruption).await)
     }
 }
 

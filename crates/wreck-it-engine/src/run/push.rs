@@ -2,31 +2,31 @@
 
 use std::sync::Arc;
 
+use std::time::Duration;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
-use tokio_util::sync::CancellationToken;
 use wreck_it_core::Problem;
 use wreck_it_host::Result;
 use wreck_it_host::process::quote;
 
+use super::Interruption;
 use crate::workshop::Workshop;
 
 pub(crate) struct Pusher {
     landings: watch::Sender<()>,
-    give_up: CancellationToken,
+
     task: JoinHandle<Result<(), Problem>>,
 }
 
 impl Pusher {
-    pub(super) fn start(shop: Arc<Workshop>, remote: String) -> Self {
+    pub(super) fn start(shop: Arc<Workshop>, remote: String, interruption: Interruption) -> Self {
         let (landings, mut landed) = watch::channel(());
-        let give_up = CancellationToken::new();
-        let cancelled = give_up.clone();
+
         let task = tokio::spawn(async move {
             // A push that fails is tried again at the next landing. Only the last one's result counts.
             let mut last = Ok(());
             while landed.changed().await.is_ok() {
-                last = push(&shop, &remote, &cancelled).await.map_err(|error| {
+                last = push(&shop, &remote, interruption.clone()).await.map_err(|error| {
                     let message = shop
                         .secrets
                         .redact(&format!("the work has landed, but is not pushed: {error}"));
@@ -38,28 +38,23 @@ impl Pusher {
             }
             last
         });
-        Self { landings, give_up, task }
+        Self { landings, task }
     }
 
     pub(crate) fn branch_moved(&self) {
         self.landings.send_replace(());
     }
 
-    /// Pushes once more, unless the user is waiting for the run to end.
-    pub(super) async fn finish(self, in_a_hurry: bool) -> Result<(), Problem> {
-        if in_a_hurry {
-            self.give_up.cancel();
-        }
+    /// Pushes once more.
+    pub(super) async fn finish(self) -> Result<(), Problem> {
         self.branch_moved();
         drop(self.landings);
         self.task.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))
     }
 }
 
-async fn push(shop: &Workshop, remote: &str, cancelled: &CancellationToken) -> Result<()> {
+async fn push(shop: &Workshop, remote: &str, interruption: Interruption) -> Result<()> {
     let Some(tip) = shop.target.tip().await? else { return Ok(()) };
-    let give_up = async {
-        drop(tokio::time::timeout(shop.config.check_time_limit(), cancelled.cancelled()).await)
-    };
+    let give_up = interruption.or_after(shop.config.check_time_limit(), Duration::ZERO);
     shop.repo.push(remote, &tip, shop.target.name(), give_up).await
 }

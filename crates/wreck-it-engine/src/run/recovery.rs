@@ -53,7 +53,41 @@ pub(super) async fn recover(
             }
         })?;
     }
+    reopen_lost_work(shop, backlog, tally).await?;
     Round::reopen_abandoned(backlog)
+}
+
+/// A completion that the source does not show yet is about to be written there, so its commit has
+/// to be on this branch. It is not if it landed on another, or on a side branch that was deleted.
+async fn reopen_lost_work(shop: &Workshop, backlog: &mut Backlog, tally: &mut Tally) -> Result<()> {
+    let (repo, tip) = (&shop.repo, shop.target.base().await?);
+    let mut verdicts = Vec::new();
+    for change in backlog.unwritten() {
+        let completion =
+            backlog.history().task(&change.task).and_then(|record| record.completion.as_ref());
+        let Some(commit) = completion.and_then(|completion| completion.commit.as_ref()) else {
+            continue;
+        };
+        if !repo.has_commit(commit)? {
+            verdicts.push((change.task, None));
+        } else if !repo.is_ancestor(commit, &tip).await? {
+            let base = repo.parent(commit)?.map_or_else(|| repo.empty_root(), Ok)?;
+            verdicts.push((change.task, repo.has_change(&tip, &base, commit)?));
+        }
+    }
+    // Where the answer is hidden, a commit went the way of the others.
+    if verdicts.iter().any(|(_, is_there)| *is_there == Some(false)) {
+        for (task, _) in verdicts.into_iter().filter(|(_, is_there)| *is_there != Some(true)) {
+            let text = format!(
+                "The commit of {task} is not on {}, so the task is to do again.",
+                shop.target.name()
+            );
+            tally.completed.retain(|completed| *completed != task);
+            backlog.record(Event::Notice { text })?;
+            backlog.record(Event::TaskReopened { task })?;
+        }
+    }
+    Ok(())
 }
 
 /// The commit as it is on the branch, once it is. It was checked, so if the branch has not moved

@@ -79,6 +79,11 @@ impl Git {
         Ok(self.text().await?.try_into()?)
     }
 
+    pub(crate) async fn any_commit_id(self) -> Result<Option<CommitId>> {
+        let hex = self.ask().await?.map(|hex| String::from_utf8_lossy(&hex).trim_end().to_owned());
+        Ok(hex.map(CommitId::try_from).transpose()?)
+    }
+
     async fn finish(self, may_say_no: bool) -> Result<Option<Vec<u8>>> {
         let output = self.program.output().await?;
         match output.status.code() {

@@ -5,6 +5,7 @@
 
 mod cli;
 mod committer;
+mod intent;
 mod landing;
 mod objects;
 mod remote;

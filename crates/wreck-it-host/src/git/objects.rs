@@ -11,7 +11,7 @@ use gix::merge::tree::TreatAsUnresolved;
 use wreck_it_core::CommitId;
 
 use super::{Repo, path_from};
-use crate::{Result, blocking};
+use crate::{Result, blocking, files};
 
 pub(super) const BOT_NAME: &str = "wreck-it[bot]";
 pub(super) const BOT_EMAIL: &str = "wreck-it[bot]@users.noreply.github.com";
@@ -121,6 +121,20 @@ impl Repo {
         Ok(file.map(|entry| entry.object()).transpose()?.map(|blob| blob.detach().data))
     }
 
+    /// Whether `file` has the very bytes and mode that `path` has in a commit.
+    pub(crate) fn has_exactly(&self, commit: &CommitId, path: &Path, file: &Path) -> Result<bool> {
+        let repo = self.open()?;
+        let Some(entry) = tree_of(&repo, commit)?.lookup_entry_by_path(path)? else {
+            return Ok(false);
+        };
+        let size =
+            file.symlink_metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
+        Ok(entry.mode().is_blob()
+            && entry.mode().is_executable() == files::is_executable(file)
+            && size == Some(repo.find_header(entry.object_id())?.size())
+            && files::read_if_present(file)? == Some(entry.object()?.detach().data))
+    }
+
     /// The names in a folder of a commit, each with whether it is a folder itself.
     pub fn list(&self, commit: &CommitId, folder: &Path) -> Result<Vec<(PathBuf, bool)>> {
         let repo = self.open()?;
@@ -193,6 +207,18 @@ impl Repo {
         }
         let draft = write_draft(&repo, tree, Some(onto), gix::date::Time::now_utc())?;
         Ok(Replay { draft, conflicts })
+    }
+
+    /// Whether `tip` already has all that differs between `base` and `commit`, however it got it.
+    /// `None` where later changes to the same lines hide the answer.
+    pub fn has_change(
+        &self,
+        tip: &CommitId,
+        base: &CommitId,
+        commit: &CommitId,
+    ) -> Result<Option<bool>> {
+        let Replay { draft, conflicts } = self.replay(base, commit, tip)?;
+        conflicts.is_empty().then(|| self.same_files(&draft, tip)).transpose()
     }
 
     /// A draft like `commit`, with `paths` as they are in `base`.

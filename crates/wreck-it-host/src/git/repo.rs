@@ -123,14 +123,16 @@ impl Repo {
 
     /// The commit that a full ref name, or HEAD, stands for.
     pub async fn resolve(&self, reference: &str) -> Result<Option<CommitId>> {
-        let found =
-            self.git("rev-parse --quiet --verify --end-of-options").arg(reference).ask().await?;
-        Ok(found.map(|hex| hex.trim_end().to_str_lossy().into_owned().try_into()).transpose()?)
+        self.git("rev-parse --quiet --verify --end-of-options").arg(reference).any_commit_id().await
+    }
+
+    pub async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>> {
+        self.git("merge-base").args([one.as_str(), other.as_str()]).any_commit_id().await
     }
 
     pub async fn is_ancestor(&self, ancestor: &CommitId, of: &CommitId) -> Result<bool> {
-        let question = self.git("merge-base --is-ancestor").args([ancestor.as_str(), of.as_str()]);
-        Ok(self.has_commit(ancestor)? && question.ask().await?.is_some())
+        Ok(self.has_commit(ancestor)?
+            && self.merge_base(ancestor, of).await?.as_ref() == Some(ancestor))
     }
 
     /// The commits that `tip` has and `base` lacks.

@@ -1,4 +1,4 @@
-//! Finds work that an agent left only in commits of its own, and puts it back into the files.
+//! Finds work that an agent left only in its own `.git`, before that is thrown away.
 
 use std::path::{Path, PathBuf};
 
@@ -6,16 +6,25 @@ use wreck_it_core::CommitId;
 
 use super::Slot;
 use crate::Result;
+use crate::files::Stamp;
 use crate::git::{has_conflict_markers, nul_separated, path_from};
 
 impl Slot {
-    pub(super) async fn gather_agents_commits(&self, base: &CommitId) -> Result<()> {
+    pub(super) async fn gather_agents_commits(
+        &self,
+        base: &CommitId,
+        cut_short: bool,
+    ) -> Result<()> {
         let git_dir = self.dir.join(".git");
         // The slot starts with no reflog, and whatever moves HEAD begins one.
         if git_dir.is_symlink() || !git_dir.join("logs").exists() {
             return Ok(());
         }
         self.shared.mirror.restore_config(&self.dir)?;
+        // An agent that finished meant to leave its stash. One that was cut short meant to pop it.
+        if cut_short && git_dir.join("refs/stash").exists() {
+            self.plain_git("stash apply --quiet").ask().await?;
+        }
         let tip = match before_stopped_rebase(&git_dir) {
             Some(tip) => tip,
             None if self.differing(base.as_str()).await?.is_empty() => {
@@ -37,6 +46,22 @@ impl Slot {
             restore.arg(format!("--source={tip}")).paths_in(&missing).run().await?;
         }
         Ok(())
+    }
+
+    /// The files that the agent told git to forget and to ignore, while leaving them in place.
+    pub(super) async fn untracked_by_agent(&self, base: &CommitId) -> Result<Vec<PathBuf>> {
+        let git_dir = self.dir.join(".git");
+        let index = git_dir.join("index");
+        if git_dir.is_symlink() || !index.exists() || Stamp::of(&index) == Stamp::of(&self.index())
+        {
+            return Ok(Vec::new());
+        }
+        self.shared.mirror.restore_config(&self.dir)?;
+        let removed = self
+            .plain_git("diff-index --cached --name-only --diff-filter=D -z")
+            .args([base.as_str(), "--"]);
+        let removed: Vec<_> = nul_separated(&removed.run().await?).map(path_from).collect();
+        Ok(self.ignored_among(&removed).await?.into_iter().collect())
     }
 
     /// The last branch that the agent committed on, before it went back to the base.

@@ -28,6 +28,23 @@ const BUILD_OUTPUT: &[&str] = &[
     ".nox",
 ];
 
+const PROJECT_FILES: &[&str] = &[
+    ".git",
+    "Cargo.toml",
+    "package.json",
+    "pyproject.toml",
+    "setup.py",
+    "go.mod",
+    "Makefile",
+    "CMakeLists.txt",
+    "build.gradle",
+    "build.gradle.kts",
+    "pom.xml",
+    "mix.exs",
+    "build.zig",
+    "Package.swift",
+];
+
 /// Never source, and not safe to keep: Python takes cached bytecode for current if the file has the
 /// same length and was written in the same second.
 const SCRAPS: &[&str] = &["__pycache__", ".pytest_cache", ".DS_Store"];
@@ -52,12 +69,19 @@ impl Folder {
             || ignored && (DEPENDENCIES_IF_IGNORED.contains(&name) || name.ends_with(".egg-info"))
         {
             Some(Self::Dependencies)
-        } else if ignored && BUILD_OUTPUT.contains(&name) || path.join("CACHEDIR.TAG").is_file() {
+        } else if ignored && BUILD_OUTPUT.contains(&name) && is_in_project_root(path)
+            || path.join("CACHEDIR.TAG").is_file()
+        {
             Some(Self::BuildOutput)
         } else {
             None
         }
     }
+}
+
+/// `src/build` is source, even where a pattern that was meant for `build` ignores it.
+fn is_in_project_root(path: &Path) -> bool {
+    PROJECT_FILES.iter().any(|name| path.with_file_name(name).exists())
 }
 
 pub(super) fn is_virtual_env(path: &Path) -> bool {

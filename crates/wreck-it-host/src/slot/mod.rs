@@ -24,7 +24,7 @@ pub use snapshot::{Snapshot, is_own_file};
 use wreck_it_core::{CommitId, Digest, Launch};
 
 use self::pool::Shared;
-use crate::files::{self, Lock};
+use crate::files::{self, Lock, Stamp};
 use crate::git::Git;
 use crate::{IoContext, Result, secrets};
 
@@ -38,6 +38,10 @@ pub struct Slot {
     /// What is kept about the slot, outside it.
     meta: PathBuf,
     record: Record,
+    /// A commit whose files the index holds, if that is known.
+    staged: Option<CommitId>,
+    /// Of a file that was written when the last agent started.
+    handed_over: Stamp,
     _lock: Lock,
 }
 
@@ -107,6 +111,7 @@ impl Slot {
         self.update_record(|record| record.unsaved = Some(unsaved))?;
         let global = self.dir.join(".git/global-config");
         files::write(&global, &self.shared.mirror.global_config)?;
+        self.handed_over = Stamp::of(&global);
         let mut launch = self.launch();
         launch.env.push(("GIT_CONFIG_GLOBAL".into(), Some(global.into())));
         Ok(launch)

@@ -186,7 +186,16 @@ impl Pool {
         let Some(lock) = Lock::try_take(&meta.join("lock"))? else { return Ok(None) };
         let dir = self.slots_dir.join(format!("{}-{number}", self.name));
         let shared = Arc::clone(&self.shared);
-        let mut slot = Slot { shared, number, dir, meta, record: Record::default(), _lock: lock };
+        let mut slot = Slot {
+            shared,
+            number,
+            dir,
+            meta,
+            record: Record::default(),
+            staged: None,
+            handed_over: files::Stamp::default(),
+            _lock: lock,
+        };
         if used_before {
             process::end_all(&slot.roster()).await?;
             files::remove(&slot.index().with_added_extension("lock"))?;

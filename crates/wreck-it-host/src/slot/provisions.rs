@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 use wreck_it_core::{CommitId, Digest};
 
 use super::folders::{Folder, from_the_top, is_virtual_env};
 use super::snapshot::is_own_file;
 use super::{Installed, PoolOptions, Slot, python};
+use crate::files::Stamp;
 use crate::git::{Repo, State, StatusEntry};
 use crate::{Result, blocking, files};
 
@@ -97,7 +98,7 @@ impl Provisions {
         if found.len() > SMALL_FILES || bytes > SMALL_BYTES {
             return;
         }
-        for file in found.iter().map(walkdir::DirEntry::path) {
+        for file in found.iter().map(DirEntry::path) {
             let is_by_product =
                 file.extension().is_some_and(|end| end == "log" || end == "pyc" || end == "o");
             if let (Ok(path), false) = (file.strip_prefix(&self.root), is_by_product) {
@@ -182,6 +183,9 @@ impl Slot {
     pub(super) fn provision(&mut self, commit: &CommitId) -> Result<()> {
         let shared = std::sync::Arc::clone(&self.shared);
         let provisions = &shared.provisions;
+        self.record
+            .copies
+            .retain(|path, _| path.is_absolute() || provisions.items.contains_key(path));
         for (path, Provision { source, whole }) in &provisions.items {
             let target = self.dir.join(path);
             let current = match whole {
@@ -196,6 +200,20 @@ impl Slot {
             let target = self.meta.join("venv");
             if self.record.copies.get(&target) != Some(version) || !target.is_dir() {
                 self.copy_in(&target, source, Some(version))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the dependency folders in which the last agent wrote, so that a failed attempt's
+    /// patches cannot make another task's checks pass. They are copied or installed again.
+    pub fn discard_touched_dependencies(&mut self) -> Result<()> {
+        for folder in
+            self.record.copies.keys().chain(&self.record.generated).map(|path| self.dir.join(path))
+        {
+            let is_touched = |file: DirEntry| Stamp::of(file.path()).is_since(self.handed_over);
+            if folder.is_dir() && blocking(|| files_in(&folder).any(is_touched)) {
+                blocking(|| files::remove(&folder))?;
             }
         }
         Ok(())
@@ -233,14 +251,18 @@ impl Slot {
     }
 }
 
-/// Changes when a file in the folder is added, removed or written, caches aside.
-pub(super) fn version_of(folder: &Path) -> Digest {
-    let is_cache = |entry: &walkdir::DirEntry| {
+/// The files in a dependency folder, caches aside.
+fn files_in(folder: &Path) -> impl Iterator<Item = DirEntry> {
+    let is_cache = |entry: &DirEntry| {
         ["__pycache__", ".cache", ".vite"].iter().any(|name| entry.file_name() == *name)
     };
-    let walk = WalkDir::new(folder).into_iter().filter_entry(|entry| !is_cache(entry)).flatten();
-    let files =
-        walk.filter(|entry| !entry.file_type().is_dir()).filter_map(|entry| entry.metadata().ok());
+    let walk = WalkDir::new(folder).into_iter().filter_entry(move |entry| !is_cache(entry));
+    walk.flatten().filter(|entry| !entry.file_type().is_dir())
+}
+
+/// Changes when a file in the folder is added, removed or written.
+pub(super) fn version_of(folder: &Path) -> Digest {
+    let files = files_in(folder).filter_map(|entry| entry.metadata().ok());
     let summary = files.fold((0_u64, 0, None), |(count, bytes, newest), file| {
         (count + 1, bytes + file.len(), newest.max(file.modified().ok()))
     });

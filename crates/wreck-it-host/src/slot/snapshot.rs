@@ -16,6 +16,10 @@ pub fn is_own_file(path: &Path) -> bool {
     path.iter().any(|name| name.as_encoded_bytes().starts_with(b".wreck-it"))
 }
 
+fn is_off_limits(path: &Path, task_source: Option<&Path>) -> bool {
+    is_own_file(path) || task_source.is_some_and(|source| path.starts_with(source))
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Snapshot {
     /// The slot's files as a draft commit on the base.
@@ -31,9 +35,12 @@ impl Slot {
         &mut self,
         base: &CommitId,
         task_source: Option<&Path>,
+        cut_short: bool,
     ) -> Result<Snapshot> {
         // A `.git` too broken for this has nothing to add to the files.
-        let _ = self.gather_agents_commits(base).await;
+        let _ = self.gather_agents_commits(base, cut_short).await;
+        let mut forgotten = self.untracked_by_agent(base).await.unwrap_or_default();
+        forgotten.retain(|path| !is_off_limits(path, task_source));
         self.rebuild_git_dir(base)?;
         let mut changed = self.changed_paths(base, task_source).await?;
         // A repository made inside the slot, by `cargo new` say, is meant as plain files.
@@ -56,10 +63,15 @@ impl Slot {
                 .run()
                 .await?;
         }
+        if !forgotten.is_empty() {
+            self.git("update-index --force-remove -z --stdin").paths_in(&forgotten).run().await?;
+        }
         let tree = self.git("write-tree").text().await?;
         self.share_index()?;
         self.publish_objects()?;
-        Ok(Snapshot { draft: self.shared.repo.draft(&tree, base)?, changed_submodules })
+        let draft = self.shared.repo.draft(&tree, base)?;
+        self.staged = Some(draft.clone());
+        Ok(Snapshot { draft, changed_submodules })
     }
 
     /// Stages one file that wreck-it itself has written.
@@ -94,7 +106,7 @@ impl Slot {
         let repo = std::sync::Arc::clone(&self.shared.repo);
         let intact = self.dir.is_dir() && self.index().exists() && repo.has_commit(&base)?;
         if intact && repo.resolve(&reference).await?.is_none() {
-            match self.snapshot(&base, None).await {
+            match self.snapshot(&base, None, true).await {
                 Ok(snapshot) if !repo.same_files(&snapshot.draft, &base)? => {
                     repo.set_ref(&reference, Some(&snapshot.draft)).await?;
                 }
@@ -105,6 +117,13 @@ impl Slot {
             }
         }
         self.mark_saved()
+    }
+
+    fn is_as_checked_out(&self, path: &Path) -> bool {
+        let is_in = |commit| {
+            self.shared.repo.has_exactly(commit, path, &self.dir.join(path)).unwrap_or(false)
+        };
+        self.staged.as_ref().is_some_and(is_in)
     }
 
     fn publish_objects(&self) -> Result<()> {
@@ -129,17 +148,17 @@ impl Slot {
                     && !self.shared.repo.tracks(base, level).unwrap_or(false)
             })
         };
+        // git calls a file edited if it was committed with line ends that its attributes now forbid.
+        let sets_attributes = entries.iter().any(|entry| entry.path.ends_with(".gitattributes"));
         entries.retain(|StatusEntry { state, path, .. }| {
             let counts = match state {
-                State::Edited => true,
+                State::Edited => sets_attributes || !self.is_as_checked_out(path),
                 State::Untracked => {
                     !self.is_copy(path) && !from_the_top(path).any(&mut is_by_product)
                 }
                 State::Staged | State::Ignored => false,
             };
-            counts
-                && !is_own_file(path)
-                && task_source.is_none_or(|source| !path.starts_with(source))
+            counts && !is_off_limits(path, task_source)
         });
         Ok(entries)
     }

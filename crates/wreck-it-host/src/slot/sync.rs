@@ -57,6 +57,7 @@ impl Slot {
     async fn try_check_out(&mut self, head: &CommitId, files: &CommitId) -> Result<Vec<PathBuf>> {
         self.rebuild_git_dir(head)?;
         self.git("read-tree --reset -u").arg(files.as_str()).run().await?;
+        self.staged = Some(files.clone());
         self.share_index()?;
         let removed = self.remove_strays().await?;
         for submodule in &self.shared.submodules {
@@ -124,7 +125,7 @@ impl Slot {
         Ok(nul_separated(&output).map(path_from).collect())
     }
 
-    async fn ignored_among(&self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>> {
+    pub(super) async fn ignored_among(&self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>> {
         if paths.is_empty() {
             return Ok(HashSet::new());
         }

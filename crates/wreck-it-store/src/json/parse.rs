@@ -57,6 +57,12 @@ impl From<ParseError> for Fault {
 
 /// The objects in the file's array, which may be the value of `"tasks"`.
 pub(super) fn objects(file: &str) -> Result<Vec<Object<'_>>, Fault> {
+    if file.trim_start().starts_with("```") {
+        return Err(Fault(
+            0,
+            Problem::new("the file is in a Markdown code fence", "Remove the lines with ```."),
+        ));
+    }
     let root = jsonc_parser::parse_to_ast(file, &CollectOptions::default(), &OPTIONS)?.value;
     let empty =
         || Fault(0, Problem::new("the file is empty", format!("{SHAPE} With no tasks, write [].")));
