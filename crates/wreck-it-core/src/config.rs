@@ -30,6 +30,8 @@ pub struct Config {
     pub verify_command: Option<String>,
     pub setup_command: Option<String>,
     pub jobs: Option<NonZeroUsize>,
+    pub verify_jobs: Option<NonZeroUsize>,
+    pub speculate: Option<bool>,
     pub max_iterations: Option<u64>,
     pub max_retries: Option<u32>,
     pub agent_timeout_seconds: Option<NonZeroU64>,

@@ -106,7 +106,7 @@ fn situation(
         Status::InProgress if is_live && record.active.is_some() => Situation::Running,
         Status::InProgress => Situation::Abandoned,
         Status::Pending | Status::Skipped => {
-            match (next_round(&tasks[task], record), schedule.blocker(task)) {
+            match (next_round(&tasks[task], record), schedule.blockers(task).next()) {
                 (Some(next), _) if next > now => Situation::Resting(next),
                 (_, Some(blocker)) => Situation::WaitsFor(tasks[blocker].id.clone()),
                 _ => Situation::Ready(setback().filter(|_| record.failures > 0)),

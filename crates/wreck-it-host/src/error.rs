@@ -20,13 +20,29 @@ pub enum Error {
     Problem(#[from] Problem),
 }
 
+/// How programs report ENOSPC.
+pub(crate) const NO_SPACE: &str = "No space left on device";
+
+impl Error {
+    pub fn lack_of_space(path: &Path) -> Self {
+        Self::Io {
+            action: "write in",
+            path: path.to_owned(),
+            source: io::Error::new(io::ErrorKind::StorageFull, NO_SPACE),
+        }
+    }
+
+    pub fn is_lack_of_space(&self) -> bool {
+        matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::StorageFull)
+            || self.to_string().contains(NO_SPACE)
+    }
+}
+
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let fix = match error {
             Error::Problem(problem) => return problem,
-            Error::Io { ref source, .. } if source.kind() == io::ErrorKind::StorageFull => {
-                "Free some space, then run the same command again."
-            }
+            _ if error.is_lack_of_space() => "Free some space, then run the same command again.",
             _ => "Put that right, then run the same command again.",
         };
         Self::new(error.to_string(), fix)

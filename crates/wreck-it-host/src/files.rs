@@ -172,15 +172,28 @@ pub fn copy(from: &Path, to: &Path, retarget: &dyn Fn(PathBuf) -> PathBuf) -> Re
     Ok(())
 }
 
+/// Makes `to` another name for the file at `from`.
+pub(crate) fn link(from: &Path, to: &Path) -> Result<()> {
+    let inode = |path: &Path| path.symlink_metadata().map(|file| file.ino());
+    if inode(to).ok() == Some(inode(from).doing("link", from)?) {
+        return Ok(());
+    }
+    remove(to)?;
+    fs::hard_link(from, to).doing("link", to)
+}
+
 pub fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o111 != 0)
 }
 
-/// Whether the disk that holds `path` is too full for a failure there to mean anything else.
-pub fn disk_is_full(path: &Path) -> bool {
+/// Whether a program that failed with this output did so for lack of space on the disk that holds
+/// `path`. It may have cleaned up since, but a test may also merely quote the error.
+pub fn ran_out_of_space(path: &Path, output: &str) -> bool {
+    let says_so = output.contains(crate::error::NO_SPACE) || output.contains("unable to write");
+    let too_little: u64 = if says_so { 1 << 30 } else { 256 << 10 };
     rustix::fs::statvfs(path).is_ok_and(|disk| {
         let out_of_inodes = disk.f_files > 0 && disk.f_favail < 16;
-        disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < 256 * 1024
+        disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < too_little
             || out_of_inodes
     })
 }

@@ -7,6 +7,7 @@ mod error;
 pub mod faults;
 pub mod files;
 pub mod git;
+mod notify;
 mod patterns;
 pub mod process;
 mod secrets;

@@ -4,9 +4,11 @@
 //! Both are pure. They are told what happened and the time, and answer with what to do.
 
 mod schedule;
+mod speculation;
 mod standing;
 mod train;
 
 pub use schedule::{Schedule, default_jobs};
+pub use speculation::{Speculation, Start};
 pub use standing::{Gives, Standing, next_round};
 pub use train::{Report, Step, Train};

@@ -4,7 +4,7 @@
 //! task and its direct dependants.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use wreck_it_core::Plan;
@@ -104,17 +104,31 @@ impl Schedule {
         epics
     }
 
-    /// A task that `task` is still waiting for.
-    pub fn blocker(&self, task: usize) -> Option<usize> {
-        let mut node = task;
-        loop {
-            let mut needs = self.plan.needs(node);
-            (node, _) =
-                needs.find(|&(needed, need)| !self.nodes[needed].standing.gives.meets(need))?;
-            if node < self.plan.tasks().len() {
-                return Some(node);
+    /// The tasks that `task` is still waiting for. An epic is followed by its open children.
+    pub fn blockers(&self, task: usize) -> impl Iterator<Item = usize> {
+        let unmet = |node| {
+            let needs = self
+                .plan
+                .needs(node)
+                .filter(|&(needed, need)| !self.nodes[needed].standing.gives.meets(need));
+            needs.map(|(needed, _)| needed)
+        };
+        // Lazy, since a phase may hold thousands of tasks and most callers want only the first.
+        let (mut paths, mut seen) = (vec![unmet(task)], HashSet::new());
+        std::iter::from_fn(move || {
+            loop {
+                match paths.last_mut()?.next() {
+                    None => drop(paths.pop()),
+                    Some(node) if !seen.insert(node) => {}
+                    Some(node) => {
+                        paths.extend(self.is_derived(node).then(|| unmet(node)));
+                        if node < self.plan.tasks().len() {
+                            return Some(node);
+                        }
+                    }
+                }
             }
-        }
+        })
     }
 
     /// The order in which tasks would start if they ran one at a time and all succeeded.

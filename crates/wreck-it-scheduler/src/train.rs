@@ -60,6 +60,26 @@ enum State {
     Landing(CommitId),
 }
 
+/// What a car gives those behind it to stand on.
+enum Load<'a> {
+    Commit(&'a CommitId),
+    /// They go on without it.
+    Nothing,
+    Unknown,
+}
+
+impl State {
+    fn load(&self) -> Load<'_> {
+        match self {
+            Self::Checking(commit) | Self::Passed(commit) | Self::Landing(commit) => {
+                Load::Commit(commit)
+            }
+            Self::Failed(_) | Self::Judging(_) | Self::Conflicted => Load::Nothing,
+            Self::Unstacked | Self::Stacking | Self::Stacked(_) | Self::Aborting => Load::Unknown,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 struct Car {
     id: AttemptId,
@@ -103,6 +123,22 @@ impl Train {
         self.cars.retain(|car| car.id != id);
     }
 
+    /// The cars that will land unless a check fails, in order, each with its commit.
+    pub fn hopefuls(&self) -> Vec<(AttemptId, &CommitId)> {
+        let mut hopefuls: Vec<(AttemptId, &CommitId)> = Vec::new();
+        for car in &self.cars {
+            if car.onto != *hopefuls.last().map_or(&self.tip, |&(_, commit)| commit) {
+                break;
+            }
+            match car.state.load() {
+                Load::Commit(commit) => hopefuls.push((car.id, commit)),
+                Load::Nothing => {}
+                Load::Unknown => break,
+            }
+        }
+        hopefuls
+    }
+
     pub fn report(&mut self, id: AttemptId, report: Report) {
         let Some(car) = self.cars.iter_mut().find(|car| car.id == id) else { return };
         car.state = match (std::mem::replace(&mut car.state, State::Unstacked), report) {
@@ -139,15 +175,9 @@ impl Train {
                 onto => car.restack(onto.as_ref()),
             };
             let in_place = ahead.as_ref() == Some(&car.onto);
-            ahead = match &car.state {
-                State::Failed(_) | State::Judging(_) | State::Conflicted if in_place => {
-                    ahead.take()
-                }
-                State::Checking(commit) | State::Passed(commit) | State::Landing(commit)
-                    if in_place =>
-                {
-                    Some(commit.clone())
-                }
+            ahead = match car.state.load() {
+                Load::Nothing if in_place => ahead.take(),
+                Load::Commit(commit) if in_place => Some(commit.clone()),
                 _ => None,
             };
             let stays = step != Some(Step::SendBack);

@@ -43,6 +43,14 @@ pub(crate) struct Args {
     #[arg(short, long, value_name = "N", env = "WRECK_IT_JOBS")]
     jobs: Option<NonZeroUsize>,
 
+    /// How many checks run at once. Use 1 if they share a port or a database [default: no limit]
+    #[arg(long, value_name = "N", env = "WRECK_IT_VERIFY_JOBS")]
+    verify_jobs: Option<NonZeroUsize>,
+
+    /// Start a task while what it depends on is still being checked. It is redone if that fails
+    #[arg(long)]
+    speculate: bool,
+
     /// Run only this task or epic. May be repeated
     #[arg(long, value_name = "ID", value_parser = word::<TaskId>)]
     only: Vec<TaskId>,
@@ -74,6 +82,8 @@ impl Args {
             verify_command: self.verify_command.clone().or(file.verify_command),
             max_iterations: self.max_iterations.or(file.max_iterations),
             jobs: self.jobs.or(file.jobs),
+            verify_jobs: self.verify_jobs.or(file.verify_jobs),
+            speculate: self.speculate.then_some(true).or(file.speculate),
             push: self.push.then_some(true).or(file.push),
             ..file
         }

@@ -56,7 +56,10 @@ impl Page<'_> {
         let result = match &record.outcome {
             AttemptOutcome::Open(_) => "not finished".to_owned(),
             AttemptOutcome::Completed(done) => view::completion(done),
-            AttemptOutcome::Ended(setback, _) => setback.reason.clone(),
+            AttemptOutcome::Ended(setback, _) if setback.kind.is_failure() => {
+                setback.reason.clone()
+            }
+            AttemptOutcome::Ended(setback, _) => format!("not counted, because {}", setback.reason),
         };
         self.terminal.line("");
         let started = view::local(record.started, "%Y-%m-%d %H:%M:%S");
@@ -75,7 +78,7 @@ impl Page<'_> {
         self.file("Check output", &files.checks())?;
         if let AttemptOutcome::Ended(_, Some(kept)) = &record.outcome {
             let command = format!(
-                "git switch -c {}-attempt-{} {}",
+                "git switch -c {}-kept-{} {}",
                 self.args.id.slug(),
                 record.id,
                 kept.reference

@@ -43,7 +43,7 @@ fn assert_finishes_exactly_once(repo: &Sandbox, ids: &str, tracked: bool, contex
         format!(" M mine\n{}2\nb", if tracked { "" } else { "?? tasks.json\n" }),
         "{context}"
     );
-    repo.run("wreck-it status").exits(0).never_says("by hand");
+    repo.run("wreck-it status && git fsck --no-dangling").exits(0).never_says("by hand");
 }
 
 /// Fails a run at its first step, another at its second, and so on until one gets through.
@@ -87,8 +87,11 @@ fn killed_again_and_again_at_random_moments_with_four_jobs() {
         let tracked = random.bool();
         let repo = backlog("a b c<a d<b e f<c<d g h<e", tracked);
         for _ in 0..8 {
-            let run = repo.spawn(RUN);
-            std::thread::sleep(Duration::from_millis(random.u64(20..250)));
+            let run = repo.spawn(&format!(
+                "{RUN} --jobs 4 {}",
+                if random.bool() { "--speculate" } else { "" }
+            ));
+            std::thread::sleep(Duration::from_millis(random.u64(20..200)));
             run.kill(random.bool());
             run.finish().never_says("panic");
             assert_parses(&repo);
@@ -112,7 +115,7 @@ fn an_agent_that_survived_is_stopped_first_and_its_work_is_kept() {
     run.finish();
     assert_eq!(survivors(&repo), 4);
 
-    repo.run(RUN).exits(0).says("its run was killed");
+    repo.run(RUN).exits(0).says("its run ended abruptly");
     assert_eq!((repo.read("a.txt").as_str(), repo.committed().as_str()), ("", "README.md a.txt"));
     assert_eq!(repo.sh(&format!("git show {}:half", kept(&repo, "a")[0])), "precious");
 }

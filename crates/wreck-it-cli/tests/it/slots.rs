@@ -116,6 +116,8 @@ fn an_editable_python_install_is_pointed_at_the_slot() {
             chmod +x "$env/bin/pytest""#
         ));
         if place.starts_with("$OUT") {
+            let by_path = format!(r#"{RUN} --verify-command "$OUT/venv/bin/pytest""#);
+            repo.run(&by_path).exits(2).says("would run the code in your checkout");
             repo.set_env("VIRTUAL_ENV", repo.out.join("venv"));
         }
         repo.run(RUN).exits(0).says("verified by `pytest`");
@@ -255,4 +257,42 @@ fn line_ends_that_git_would_normalise_are_not_the_agents_change() {
     repo.commit(&[("old.txt", "one\r\n")]);
     repo.commit(&[(".gitattributes", "*.txt text\n")]);
     repo.run(RUN).exits(1).says("the agent changed nothing");
+}
+
+/// After its first use, a slot is searched only where something was written.
+#[test]
+fn no_kind_of_write_escapes_notice_in_a_slot_that_is_in_use() {
+    for (write, expected) in [
+        ("mkdir -p x/y/z; echo > x/y/z/new", "A x/y/z/new"),
+        ("echo more >> made/deep/file", "M made/deep/file"),
+        ("chmod +x old/file", "M old/file"),
+        ("mv old moved; echo more >> moved/file", "A moved/file D old/file"),
+        ("rm -r old; ln -s made old", "A old D old/file"),
+        ("rm -r made; mkdir -p made/deep; echo other > made/deep/file", "M made/deep/file"),
+        ("rm .gitignore; echo > target/built", "D .gitignore A target/built"),
+        (
+            "for n in $(yes 1 | head -n 300 | grep -n 1); do echo > old/$n; rm old/$n; done; echo > last",
+            "A last",
+        ),
+    ] {
+        let agent = format!(
+            "case $ID in a) mkdir -p made/deep target; echo > made/deep/file;; b) {write};; c) echo > c;; esac"
+        );
+        let mut repo = project("a b c", &agent);
+        repo.commit(&[("old/file", "old\n"), (".gitignore", "target\n")]);
+        set_check(
+            &mut repo,
+            "git diff --quiet HEAD && [ ! -e made/deep/litter ] && touch made/deep/litter && echo dirt >> README.md",
+        );
+        repo.run(&format!("{RUN} --max-iterations 3")).exits(0);
+        let change = |commit| {
+            repo.sh(&format!("git show --format= --no-renames --name-status {commit}"))
+                .replace(['\t', '\n'], " ")
+        };
+        assert_eq!(
+            (change("HEAD~").as_str(), change("HEAD").as_str()),
+            (expected, "A c"),
+            "{write}"
+        );
+    }
 }

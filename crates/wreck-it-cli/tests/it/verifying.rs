@@ -158,16 +158,18 @@ fn what_is_not_in_the_commit_cannot_make_the_check_pass() {
     for (agent, check) in [
         ("echo > needed.local", "test -f needed.local"),
         ("mkdir -p empty", "test -d empty"),
+        ("echo > node_modules/dep/patch", "test -f node_modules/dep/patch"),
         ("mkdir -p src/build; touch src/a src/build/b", "test -f src/build/b"),
     ] {
         let mut repo = project("a", &format!("echo > a.txt; {agent}"));
         repo.commit(&[(".gitignore", "*.local\nbuild/\n")]);
+        repo.write("node_modules/dep/index.js", "");
         set_check(&mut repo, &format!("[ ! -f a.txt ] || {check}"));
         repo.run(RUN).exits(1);
         assert_eq!(repo.landed(), "");
         assert!(
             repo.prompt("a", 2)
-                .contains("Removed before the check, because they are not in the commit")
+                .contains("Removed before the check, because it is not in the commit")
         );
     }
 }

@@ -17,8 +17,6 @@ pub(super) struct Failure {
     kind: CheckKind,
     command: String,
     ran: Ran,
-    /// Ignored files that were removed from the slot first.
-    removed: Vec<PathBuf>,
     /// Whether other checks ran at the same time.
     in_company: bool,
 }
@@ -69,7 +67,7 @@ impl Attempt {
                     }
                     return Ok(self.pass(proof));
                 }
-                Err(again) => failure = Failure { removed: failure.removed, ..again },
+                Err(again) => failure = again,
             }
         }
         if failure.kind == CheckKind::Task {
@@ -140,9 +138,11 @@ impl Attempt {
                 Ok(removed) => removed,
                 Err(failure) => return Ok(Err(failure)),
             };
+            if !std::mem::replace(&mut self.was_checked, true) {
+                self.removed.extend(removed);
+            }
             if let Err(failure) = self.run_check(kind, command.clone()).await? {
-                let removed = if commands.is_empty() { removed } else { Vec::new() };
-                return Ok(Err(Failure { removed, ..failure }));
+                return Ok(Err(failure));
             }
             if kind == CheckKind::Project {
                 self.shop.check_room.note(commit, Health::Passing);
@@ -186,7 +186,7 @@ impl Attempt {
         Ok(if ran.succeeded() {
             Ok(())
         } else {
-            Err(Failure { kind, command, ran, removed: Vec::new(), in_company: false })
+            Err(Failure { kind, command, ran, in_company: false })
         })
     }
 
@@ -209,10 +209,10 @@ impl Attempt {
             (_, false) => Setback::new(SetbackKind::Check, what),
         };
         let mut detail = failure.ran.output.clone();
-        if !failure.removed.is_empty() {
-            let removed = text::list(failure.removed.iter().map(|path| path.display()), 10);
+        if !self.removed.is_empty() {
+            let removed = text::list(self.removed.iter().map(|path| path.display()), 10);
             detail += &format!(
-                "\n\n[Removed before the check, because they are not in the commit: {removed}]"
+                "\n\n[Removed before the check, because it is not in the commit: {removed}]"
             );
         }
         setback.with_detail(detail.trim()).into()

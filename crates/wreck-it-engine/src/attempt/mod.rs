@@ -2,6 +2,7 @@
 
 mod artefacts;
 mod checks;
+mod commit;
 mod room;
 mod work;
 
@@ -20,7 +21,7 @@ use wreck_it_core::{
 };
 use wreck_it_host::process::{self, Program};
 use wreck_it_host::slot::Slot;
-use wreck_it_host::{Capture, Error, Result, files};
+use wreck_it_host::{Capture, Error, Result, Secrets, files};
 use wreck_it_scheduler::Report;
 use wreck_it_store::AttemptFiles;
 
@@ -47,6 +48,11 @@ pub(crate) struct Attempt {
     /// What the next attempt starts with, where that is not `work`.
     resume: Option<CommitId>,
     conflicts: Vec<PathBuf>,
+    /// The files that the work changes.
+    pub(crate) changed: Vec<PathBuf>,
+    /// What the agent left that is in no commit, and was removed before the checks.
+    removed: Vec<PathBuf>,
+    was_checked: bool,
     failure: Option<Failure>,
 }
 
@@ -118,6 +124,9 @@ impl Attempt {
             work: None,
             resume: None,
             conflicts: Vec::new(),
+            changed: Vec::new(),
+            removed: Vec::new(),
+            was_checked: false,
             failure: None,
             id,
             task,
@@ -182,14 +191,12 @@ impl Attempt {
         Ok(())
     }
 
-    /// Whether a failure in the slot may be the disk's doing.
-    pub(crate) fn out_of_space(&self) -> Option<Error> {
-        let path = self.slot.root().to_owned();
-        files::disk_is_full(&path).then(|| Error::Io {
-            action: "write in",
-            path,
-            source: std::io::ErrorKind::StorageFull.into(),
-        })
+    /// The error to stop the run with, if a setback is the disk's doing.
+    pub(crate) fn out_of_space(&self, setback: &Setback) -> Option<Error> {
+        let mut places = [self.slot.root(), &self.shop.repo.git_dir].into_iter();
+        places
+            .find(|place| files::ran_out_of_space(place, &setback.detail))
+            .map(Error::lack_of_space)
     }
 
     fn emit(&self, event: Event) {
@@ -197,31 +204,48 @@ impl Attempt {
         let _ = self.events.send(event);
     }
 
-    /// Waits for `work`, which gives `None` if it overruns, and then ends all that it started.
-    async fn supervise<T>(
-        &self,
-        limit: Duration,
-        work: impl Future<Output = T>,
-    ) -> Stage<Option<T>> {
-        let mut work = std::pin::pin!(tokio::time::timeout(limit, work));
-        let outcome = self.cancel.run_until_cancelled(&mut work).await;
-        process::end_all(&self.slot.launch().roster).await?;
-        outcome.map(Result::ok).ok_or(Halt::Cancelled)
+    fn supervisor(&self, limit: Duration) -> Supervisor {
+        Supervisor { limit, cancel: self.cancel.clone(), roster: self.slot.roster() }
     }
 
-    /// Runs a check, a setup command or a commit, adding its output to the attempt's log.
-    async fn run(&self, title: &str, program: Program) -> Stage<Ran> {
-        let (log, limit) = (self.files.checks(), self.shop.config.check_time_limit());
-        files::append(&log, self.shop.secrets.redact(&format!("$ {title}\n")))?;
-        let mut capture = Capture::new(log.clone(), &self.shop.secrets);
-        let status = self.supervise(limit, program.stream(|_, bytes| capture.record(bytes))).await;
-        let output = capture.finish()?;
-        let ran = Ran { status: status?.transpose()?, limit, output };
-        files::append(
-            &log,
-            format!("[{}]\n\n", if ran.succeeded() { "ok".to_owned() } else { ran.ending() }),
-        )?;
+    /// Starts an entry in the attempt's log of checks, setup commands and hooks.
+    fn begin_log<'a>(&self, secrets: &'a Secrets, title: &str) -> Result<Capture<'a>> {
+        files::append(&self.files.checks(), secrets.redact(&format!("$ {title}\n")))?;
+        Ok(Capture::new(self.files.checks(), secrets))
+    }
+
+    fn end_log(&self, output: String, status: Option<ExitStatus>) -> Result<Ran> {
+        let ran = Ran { status, limit: self.shop.config.check_time_limit(), output };
+        let ending = if ran.succeeded() { "ok".to_owned() } else { ran.ending() };
+        files::append(&self.files.checks(), format!("[{ending}]\n\n"))?;
         Ok(ran)
+    }
+
+    /// Runs a check or a setup command.
+    async fn run(&self, title: &str, program: Program) -> Stage<Ran> {
+        let mut log = self.begin_log(&self.shop.secrets, title)?;
+        let running = program.stream(|_, bytes| log.record(bytes));
+        let status = self.supervisor(self.shop.config.check_time_limit()).oversee(running).await;
+        Ok(self.end_log(log.finish()?, status?.transpose()?)?)
+    }
+}
+
+struct Supervisor {
+    limit: Duration,
+    cancel: CancellationToken,
+    roster: PathBuf,
+}
+
+impl Supervisor {
+    /// Waits for `work`, which gives `None` if it overruns, and then ends all that it started.
+    async fn oversee<T>(self, work: impl Future<Output = T>) -> Stage<Option<T>> {
+        let mut work = std::pin::pin!(tokio::time::timeout(self.limit, work));
+        let outcome = self.cancel.run_until_cancelled(&mut work).await;
+        // A program that starts under the slot's launch signs the roster.
+        if self.roster.exists() {
+            process::end_all(&self.roster).await?;
+        }
+        outcome.map(Result::ok).ok_or(Halt::Cancelled)
     }
 }
 

@@ -15,7 +15,7 @@ use wreck_it_host::{Capture, Error, files};
 use super::{Attempt, Halt, InputSource, Passed, Stage};
 use crate::guard::Inspection;
 use crate::install::is_manifest;
-use crate::prompt::{self, Context, Prompt};
+use crate::prompt::{Context, Prompt};
 
 /// What an attempt starts from.
 pub(crate) struct Brief {
@@ -62,11 +62,16 @@ impl Attempt {
         self.collect_plans()?;
         self.pass_guard(&brief, &snapshot, &changes).await?;
         self.collect_outputs()?;
+        // With a change of manifests, what the agent installed is what the commit asks for.
+        if !changes.iter().any(|change| is_manifest(&change.path)) {
+            self.removed = self.slot.discard_touched_dependencies()?;
+        }
         if changes.is_empty() {
             return self.unchanged();
         }
         let commit = self.commit(base).await?;
         self.work = Some(commit.clone());
+        self.changed = changes.into_iter().map(|change| change.path).collect();
         Ok(Passed::Candidate(Some(commit)))
     }
 
@@ -76,9 +81,8 @@ impl Attempt {
         let mut replay = None;
         if let Some(resume) = &brief.resume
             && repo.has_commit(resume)?
-            && let Some(made_on) = repo.parent(resume)?
         {
-            replay = Some(repo.replay(&made_on, resume, base)?);
+            replay = Some(repo.replay(&repo.base_of(resume)?, resume, base)?);
         }
         let (files, conflicts) = replay
             .map_or_else(|| (base.clone(), Vec::new()), |replay| (replay.draft, replay.conflicts));
@@ -105,7 +109,8 @@ impl Attempt {
             self.task.timeout_seconds.map_or(shop.config.agent_time_limit(), Duration::from_secs);
         let mut transcript = Capture::new(self.files.transcript(), &shop.secrets);
         let assignment = Assignment { task: &self.task, base, prompt, launch };
-        let outcome = self.supervise(limit, self.see_through(&assignment, &mut transcript)).await;
+        let outcome =
+            self.supervisor(limit).oversee(self.see_through(&assignment, &mut transcript)).await;
         let said = transcript.finish()?;
 
         let failed =
@@ -138,7 +143,7 @@ impl Attempt {
         }
     }
 
-    async fn take_snapshot(
+    pub(super) async fn take_snapshot(
         &mut self,
         base: &CommitId,
         cut_short: bool,
@@ -206,48 +211,5 @@ impl Attempt {
                 .with_detail(&self.claim)
                 .into())
         }
-    }
-
-    async fn commit(&mut self, base: &CommitId) -> Stage<CommitId> {
-        let message = self.shop.secrets.redact(&prompt::commit_message(&self.task));
-        let mut ran =
-            self.run("git commit", self.slot.commit(&self.shop.committer, &message)).await?;
-        if !ran.succeeded() {
-            // A key that has locked itself since the start is not this task's fault.
-            self.shop.committer.prove_signing(&self.shop.repo).await?;
-            // Formatters rewrite files and then refuse, expecting the commit to be tried once more.
-            let before = self.work.clone().unwrap_or_else(|| base.clone());
-            let (after, changes) = self.take_snapshot(base, false).await?;
-            if !changes.is_empty() && !self.shop.repo.same_files(&before, &after.draft)? {
-                ran = self
-                    .run("git commit", self.slot.commit(&self.shop.committer, &message))
-                    .await?;
-            }
-        }
-        if !ran.succeeded() {
-            let reason = format!("the commit was refused: {}", text::headline(&ran.output, 120));
-            let reason = if ran.output.is_empty() || ran.status.is_none() {
-                format!("the commit {}", ran.ending())
-            } else {
-                reason
-            };
-            return Err(Setback::new(SetbackKind::Hook, reason).with_detail(ran.output).into());
-        }
-        let commit = self.slot.committed().await?;
-        let changes = self.shop.repo.changes(base, &commit)?;
-        let off_limits = |change: &&Change| {
-            !change.existed && self.slot.is_copy(&change.path)
-                || is_own_file(&change.path)
-                || self.shop.source.as_ref() == Some(&change.path)
-        };
-        let fault = match changes.iter().find(off_limits) {
-            Some(change) => format!("a hook added {} to the commit", change.path.display()),
-            None if changes.is_empty() => "a hook undid the whole change".to_owned(),
-            None if self.shop.repo.parent(&commit)?.as_ref() != Some(base) => {
-                "a hook made commits of its own".to_owned()
-            }
-            None => return Ok(commit),
-        };
-        Err(Setback::new(SetbackKind::Hook, fault).into())
     }
 }

@@ -3,11 +3,13 @@
 //! Attempts do their slow work in tasks of their own, a stage at a time, and are handed back here
 //! in between. So starting, landing, editing and stopping happen in one order and cannot race.
 
+mod contention;
 mod edits;
 mod outcomes;
 mod starts;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -51,8 +53,14 @@ struct Flight {
     parked: Option<Box<Attempt>>,
     cancel_stage: CancellationToken,
     has_agent: bool,
-    /// Whether nothing else may start beside it.
-    is_alone: bool,
+    /// Attempts whose work it was started on, and that have not landed yet.
+    rests_on: Vec<AttemptId>,
+    /// An outcome that counts only if those attempts land.
+    deferred: Option<Stage<Passed>>,
+    /// While it has an agent, the files over which it conflicted last time. Then, those it changes.
+    files: Vec<PathBuf>,
+    /// Whether it has a candidate that is not on the train yet.
+    awaits_boarding: bool,
     landing: Option<Landing>,
     /// Why it is to end as soon as it can.
     recalled: Option<&'static str>,
@@ -82,6 +90,8 @@ pub(crate) struct Dispatcher<'a> {
     /// Some tasks that have failed, for agents to be told of.
     failed: Vec<usize>,
     later_checks: Arc<BTreeSet<String>>,
+    /// For each task that was sent back, the files over which it conflicted.
+    contested: BTreeMap<TaskId, Vec<PathBuf>>,
     next_write: Instant,
     /// Whether the train's tip is known to be the branch's, as just after a landing.
     tip_is_fresh: bool,
@@ -109,6 +119,7 @@ impl<'a> Dispatcher<'a> {
             failure_streak: 0,
             failed: starts::failed_tasks(backlog),
             later_checks: starts::later_checks(backlog),
+            contested: BTreeMap::new(),
             next_write: Instant::now(),
             tip_is_fresh: true,
             shop,
@@ -163,8 +174,10 @@ impl<'a> Dispatcher<'a> {
 
     /// Starts all that can start.
     async fn advance(&mut self) -> Result<()> {
-        self.end_recalled().await?;
         loop {
+            self.end_recalled().await?;
+            self.settle_deferred().await?;
+            self.board_candidates();
             let steps = self.train.steps();
             if steps.is_empty() {
                 break;
@@ -180,6 +193,10 @@ impl<'a> Dispatcher<'a> {
         let Some(flight) = self.flights.get_mut(&id) else { return Ok(()) };
         if step == Step::Abort {
             flight.cancel_stage.cancel();
+            return Ok(());
+        }
+        if flight.recalled.is_some() {
+            // An earlier step of this batch has sent back what it rests on.
             return Ok(());
         }
         if let (Step::Land { onto, commit }, Some(attempt)) = (&step, &flight.parked) {
@@ -254,6 +271,19 @@ impl<'a> Dispatcher<'a> {
             .find_map(|flight| Some((flight.recalled?, flight.parked.take()?)))
         {
             self.end(attempt, interruption(why)).await?;
+        }
+        Ok(())
+    }
+
+    async fn settle_deferred(&mut self) -> Result<()> {
+        let is_due = |flight: &&mut Flight| flight.rests_on.is_empty() && flight.recalled.is_none();
+        while let Some((stage, attempt)) = self
+            .flights
+            .values_mut()
+            .filter(is_due)
+            .find_map(|flight| Some((flight.deferred.take()?, flight.parked.take()?)))
+        {
+            self.stage_ended(attempt, stage).await?;
         }
         Ok(())
     }

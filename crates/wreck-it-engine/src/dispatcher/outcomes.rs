@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use wreck_it_core::{
-    AgentError, Completion, Event, Problem, Proof, Setback, SetbackKind, StopReason, text,
+    AgentError, AttemptId, Completion, Event, Problem, Proof, Setback, SetbackKind, StopReason,
+    text,
 };
 use wreck_it_host::{Result, is_ci};
 use wreck_it_scheduler::Report;
@@ -37,9 +38,13 @@ impl Dispatcher<'_> {
         }
         let landing = flight.landing.take();
         match stage {
+            Ok(Passed::NothingToDo) | Err(Halt::Setback(_)) if !flight.rests_on.is_empty() => {
+                (flight.parked, flight.deferred) = (Some(attempt), Some(stage));
+                Ok(())
+            }
             Ok(Passed::Candidate(commit)) => {
-                flight.parked = Some(attempt);
-                self.train.board(id);
+                flight.files.clone_from(&attempt.changed);
+                (flight.parked, flight.awaits_boarding) = (Some(attempt), true);
                 commit.map_or(Ok(()), |commit| {
                     self.backlog.record(Event::CandidateReady { task, attempt: id, commit })
                 })
@@ -67,7 +72,7 @@ impl Dispatcher<'_> {
                 self.train.report(id, Report::Failed);
                 Ok(())
             }
-            Err(Halt::Setback(setback)) => match attempt.out_of_space() {
+            Err(Halt::Setback(setback)) => match attempt.out_of_space(&setback) {
                 Some(error) => self.abandon(attempt, error, false).await,
                 None => self.end(attempt, setback).await,
             },
@@ -88,12 +93,20 @@ impl Dispatcher<'_> {
         error: wreck_it_host::Error,
         was_landing: bool,
     ) -> Result<()> {
-        self.flights.remove(&attempt.id);
-        self.train.remove(attempt.id);
+        self.withdraw(attempt.id);
         if attempt.has_work() && !was_landing {
             let _ = self.end(attempt, interruption("the run had to stop")).await;
         }
         Err(error)
+    }
+
+    /// Takes an attempt that will not land out of flight, and with it all that was built on it.
+    fn withdraw(&mut self, id: AttemptId) {
+        self.flights.remove(&id);
+        self.train.remove(id);
+        self.recall("the work that it was started on did not land", |_, flight| {
+            flight.rests_on.contains(&id)
+        });
     }
 
     /// The task's place in the plan, unless a person has since taken it from this attempt.
@@ -104,6 +117,8 @@ impl Dispatcher<'_> {
 
     fn complete(&mut self, attempt: Box<Attempt>, completion: Completion) -> Result<()> {
         self.flights.remove(&attempt.id);
+        self.flights.values_mut().for_each(|flight| flight.rests_on.retain(|&id| id != attempt.id));
+        self.contested.remove(&attempt.task.id);
         let position = self.position_of(&attempt);
         let summary = summary(&format!("Completed; {}.", completion.proof), "", &attempt.claim);
         self.backlog.record(Event::TaskCompleted {
@@ -131,6 +146,10 @@ impl Dispatcher<'_> {
         } else {
             SetbackKind::RepeatedConflict
         };
+        self.contested
+            .entry(attempt.task.id.clone())
+            .or_default()
+            .extend_from_slice(attempt.conflicts());
         let files = text::list(attempt.conflicts().iter().map(|path| path.display()), 5);
         self.end(
             attempt,
@@ -141,8 +160,7 @@ impl Dispatcher<'_> {
 
     /// Ends an attempt that did not land, and decides whether the task gets another.
     pub(super) async fn end(&mut self, mut attempt: Box<Attempt>, setback: Setback) -> Result<()> {
-        self.flights.remove(&attempt.id);
-        self.train.remove(attempt.id);
+        self.withdraw(attempt.id);
         let kept = attempt.keep().await?;
         let [reason, detail] =
             [setback.reason, setback.detail].map(|text| self.shop.secrets.redact(&text));

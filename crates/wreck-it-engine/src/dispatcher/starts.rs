@@ -4,16 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use wreck_it_core::{Event, Input, Outcome, Status, text};
+use wreck_it_core::{AttemptId, CommitId, Event, Input, Outcome, Status, text};
 use wreck_it_host::Result;
+use wreck_it_scheduler::{Speculation, Start};
 use wreck_it_store::Backlog;
 
 use super::{Dispatcher, Flight};
 use crate::attempt::{Attempt, Brief, InputSource};
 use crate::prompt::Context;
 
-/// After this many conflicts in a row, a task is worked on with nothing else in flight.
-const CONFLICTS_BEFORE_RUNNING_ALONE: u32 = 2;
 const FAILED_TASKS_IN_PROMPT: usize = 10;
 
 pub(super) fn failed_tasks(backlog: &Backlog) -> Vec<usize> {
@@ -33,39 +32,54 @@ impl Dispatcher<'_> {
     pub(super) async fn start_attempts(&mut self) -> Result<()> {
         let mut has_looked = false;
         while self.has_room() && Timestamp::now() >= self.hold_until {
-            let Some(task) = self.schedule.ready().next() else { break };
+            let Some(start) = self.next_start() else { break };
             if !std::mem::replace(&mut has_looked, true) {
                 // An edit or a `stop` from a moment ago must count.
                 self.look_for_edits().await?;
                 self.refresh_tip().await?;
                 continue;
             }
-            let wants_to_be_alone =
-                self.backlog.record_of(task).conflicts >= CONFLICTS_BEFORE_RUNNING_ALONE;
-            if wants_to_be_alone && !self.flights.is_empty() {
-                break;
-            }
-            self.schedule.start(task);
-            self.start(task, wants_to_be_alone).await?;
+            self.schedule.start(start.task);
+            self.start(start).await?;
         }
         self.tip_is_fresh = false;
         Ok(())
+    }
+
+    fn speculation(&self) -> Speculation {
+        match (self.shop.config.speculate, self.jobs) {
+            (Some(true), 1) => Speculation::OnEverything,
+            (Some(true), _) => Speculation::OnDependencies,
+            _ => Speculation::None,
+        }
+    }
+
+    fn next_start(&self) -> Option<Start> {
+        let plan = self.backlog.plan();
+        let flight = |id| {
+            let flight = self.flights.get(&id).filter(|flight| flight.recalled.is_none())?;
+            Some((plan.position(&flight.task.id)?, &flight.rests_on[..]))
+        };
+        let may_start = |&task: &usize| self.has_its_files_free(&plan.tasks()[task].id);
+        let start =
+            self.speculation().next_start(&self.schedule, &self.train, flight, may_start)?;
+        // With one job, each task starts from the last.
+        (self.jobs > 1 || start.rests_on.len() == self.flights.len()).then_some(start)
     }
 
     pub(super) fn is_waiting_for_provider(&self) -> bool {
         self.has_room() && self.schedule.ready().next().is_some()
     }
 
-    /// A commit that is being checked keeps its slot but not its job. With one job it keeps both,
-    /// so that each task starts from the last. Twice the jobs bounds the slots when checks are slow.
+    /// A commit that is being checked keeps its slot but not its job. Twice the jobs bounds the
+    /// slots when checks are slow.
     fn has_room(&self) -> bool {
         let agents = self.flights.values().filter(|flight| flight.has_agent).count();
-        let most_in_flight = if self.jobs == 1 { 1 } else { self.jobs.saturating_mul(2) };
+
         self.stopping.is_none()
             && self.shop.config.iteration_limit().is_none_or(|limit| self.tally.attempts < limit)
             && agents < self.jobs
-            && self.flights.len() < most_in_flight
-            && !self.flights.values().any(|flight| flight.is_alone)
+            && self.flights.len() < self.jobs.saturating_mul(2)
     }
 
     /// The user may have committed.
@@ -79,7 +93,7 @@ impl Dispatcher<'_> {
         Ok(())
     }
 
-    async fn start(&mut self, position: usize, is_alone: bool) -> Result<()> {
+    async fn start(&mut self, Start { task: position, base, rests_on }: Start) -> Result<()> {
         let task = self.backlog.plan().tasks()[position].clone();
         if let Some(feature) = task.unsupported() {
             return self.backlog.record(Event::Notice {
@@ -94,7 +108,7 @@ impl Dispatcher<'_> {
         if number > allowed {
             return self.give_up_on(position);
         }
-        let brief = self.brief(position)?;
+        let brief = self.brief(position, base, &rests_on)?;
         let slot = self.shop.pool.acquire().await?;
         let id = self.backlog.history().next_attempt();
         self.backlog.record(Event::AttemptStarted {
@@ -122,7 +136,10 @@ impl Dispatcher<'_> {
                 parked: None,
                 cancel_stage,
                 has_agent: true,
-                is_alone,
+                rests_on,
+                deferred: None,
+                files: self.contested.get(&attempt.task.id).cloned().unwrap_or_default(),
+                awaits_boarding: false,
                 landing: None,
                 recalled: None,
             },
@@ -134,7 +151,7 @@ impl Dispatcher<'_> {
         Ok(())
     }
 
-    fn brief(&self, position: usize) -> Result<Brief> {
+    fn brief(&self, position: usize, base: CommitId, rests_on: &[AttemptId]) -> Result<Brief> {
         let plan = self.backlog.plan();
         let task = &plan.tasks()[position];
         let failure = |&failed: &usize| {
@@ -161,20 +178,21 @@ impl Dispatcher<'_> {
             memory: self.memory.recall(task)?,
         };
         Ok(Brief {
-            base: self.train.tip().clone(),
+            base,
             resume: self.backlog.record_of(position).resume.clone(),
-            inputs: task.inputs.iter().map(|input| self.source_of(input)).collect(),
+            inputs: task.inputs.iter().map(|input| self.source_of(input, rests_on)).collect(),
             later_checks: Arc::clone(&self.later_checks),
             context,
         })
     }
 
-    fn source_of(&self, input: &Input) -> InputSource {
+    fn source_of(&self, input: &Input, rests_on: &[AttemptId]) -> InputSource {
         let attempts = self.backlog.history().task(&input.task).into_iter().flat_map(|record| {
             record.attempts.iter().filter(|attempt| attempt.fingerprint == record.fingerprint)
         });
-        let produced =
-            attempts.rev().find(|attempt| matches!(attempt.outcome, Outcome::Completed(_)));
+        let produced = attempts.rev().find(|attempt| {
+            matches!(attempt.outcome, Outcome::Completed(_)) || rests_on.contains(&attempt.id)
+        });
         let mut outputs = self
             .backlog
             .plan()

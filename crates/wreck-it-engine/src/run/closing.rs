@@ -7,7 +7,7 @@ use wreck_it_core::{CommitId, Event, Problem, Status, StopReason, text};
 use wreck_it_host::git::{Advance, Repo};
 use wreck_it_host::process::quote;
 use wreck_it_host::slot::Slot;
-use wreck_it_host::{Result, files, process};
+use wreck_it_host::{Error, Result, files, process};
 use wreck_it_store::Backlog;
 
 use super::{Ending, Interruption, Pusher, SideBranch};
@@ -96,7 +96,9 @@ async fn record_statuses(
     let tip = target.base().await?;
     let tracked = shop.tracked_source(&tip)?;
     if let Some(path) = tracked
-        && (target.is_on_side() || repo.current_branch().await?.as_ref() != Some(&target.branch))
+        && (target.is_on_side()
+            || !backlog.history().open_attempts().is_empty()
+            || repo.current_branch().await?.as_ref() != Some(&target.branch))
     {
         let note =
             format!("The next run on {} writes the statuses to {}.", target.branch, path.display());
@@ -136,26 +138,31 @@ async fn commit_statuses(
 ) -> Result<Result<(), String>> {
     slot.check_out(tip, tip).await?;
     let written = backlog.write_statuses_to(&slot.root().join(path))?;
-    slot.stage(path).await?;
+    slot.stage(tip, path).await?;
     let body: String = written
         .iter()
         .take(50)
         .map(|change| format!("- {} is {}\n", change.task, change.to))
         .collect();
     let message = format!("Record task statuses in {}\n\n{body}", path.display());
+    let mut said = Vec::new();
     let committing = tokio::select! {
-        output = slot.commit(&shop.committer, &message).output() => Some(output),
+        outcome = slot.commit(&shop.committer, tip, &message, |bytes| said.extend(bytes.iter().take(4_000_usize.saturating_sub(said.len())))) => Some(outcome),
         () = interruption.or_after(shop.config.check_time_limit(), HOOK_GRACE) => None,
     };
-    process::end_all(&slot.launch().roster).await?;
-    let Some(output) = committing else { return Ok(Err("a hook did not finish".to_owned())) };
-    let output = output?;
-    if !output.status.success() {
-        let said =
-            shop.secrets.redact(&String::from_utf8_lossy(&[output.stderr, output.stdout].concat()));
-        return Ok(Err(format!("git refused ({})", text::headline(&said, 120))));
-    }
-    let commit = slot.committed().await?;
+    process::end_all(&slot.roster()).await?;
+    let commit = match committing {
+        Some(Ok(Ok(commit))) => commit,
+        Some(Ok(Err(_))) => {
+            let said = shop.secrets.redact(&String::from_utf8_lossy(&said));
+            return Ok(Err(format!("a hook refused ({})", text::headline(&said, 120))));
+        }
+        Some(Err(Error::Problem(problem))) => {
+            return Ok(Err(text::headline(&problem.message, 120)));
+        }
+        Some(Err(error)) => return Err(error),
+        None => return Ok(Err("a hook did not finish".to_owned())),
+    };
     if shop.repo.changes(tip, &commit)?.iter().any(|change| change.path != path) {
         return Ok(Err("a hook changed other files, which nothing has checked".to_owned()));
     }

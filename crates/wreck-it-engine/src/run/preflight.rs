@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use wreck_it_core::{CommitId, Executor, Problem, RunSetup, Task, text};
 use wreck_it_host::git::{Committer, Repo, Settings};
+use wreck_it_host::slot::imports_from_checkout;
 use wreck_it_host::{files, is_ci};
 use wreck_it_scheduler::default_jobs;
 use wreck_it_store::Backlog;
@@ -56,7 +57,7 @@ pub(super) async fn survey(
         subfolder: project.subfolder()?,
         source: project.source.path.strip_prefix(&repo.root).ok().map(Into::into),
         protect: project.patterns(config.protect.as_deref().unwrap_or_default())?,
-        check_room: CheckRoom::new(jobs.saturating_mul(2)),
+        check_room: CheckRoom::new(config.verify_jobs.map_or(usize::MAX, usize::from)),
         repo: Arc::clone(repo),
         state: state.clone(),
         config,
@@ -70,6 +71,7 @@ pub(super) async fn survey(
     let commands = [&shop.config.agent_command, &shop.config.setup_command, &check].into_iter();
     for command in commands.chain(order.iter().map(|task| &task.verify)).flatten() {
         require_committed_scripts(&shop, &base, command)?;
+        refuse_checkouts_python(&shop, command)?;
     }
     let setup = RunSetup {
         source: project.source.name.clone(),
@@ -140,6 +142,30 @@ fn require_committed_scripts(
                     script.display()
                 ),
                 format!("Commit it, or name it as {}.", absolute.display()),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// A slot's copy of an environment is found through `PATH`. The original would test the checkout.
+fn refuse_checkouts_python(shop: &Workshop, command: &str) -> Result<(), Problem> {
+    for call in shell::calls(command, &shop.subfolder) {
+        let program = files::expand_home(call.program.replace("$HOME", "~").as_ref());
+        let is_outside_slot =
+            program.is_absolute() || shell::within(&call.folder, &call.program).is_none();
+        if is_outside_slot
+            && imports_from_checkout(
+                &shop.repo.root.join(&call.folder).join(&program),
+                &shop.repo.root,
+            )
+        {
+            return Err(Problem::new(
+                format!(
+                    "{} would run the code in your checkout, and not the agent's",
+                    call.program
+                ),
+                "Activate that virtual environment before the run, and name the program with no path.",
             ));
         }
     }

@@ -47,7 +47,7 @@ pub(super) async fn recover(
                 Event::AttemptEnded {
                     task,
                     attempt: attempt.id,
-                    setback: interruption("its run was killed"),
+                    setback: interruption("its run ended abruptly"),
                     kept,
                 }
             }
@@ -71,8 +71,7 @@ async fn reopen_lost_work(shop: &Workshop, backlog: &mut Backlog, tally: &mut Ta
         if !repo.has_commit(commit)? {
             verdicts.push((change.task, None));
         } else if !repo.is_ancestor(commit, &tip).await? {
-            let base = repo.parent(commit)?.map_or_else(|| repo.empty_root(), Ok)?;
-            verdicts.push((change.task, repo.has_change(&tip, &base, commit)?));
+            verdicts.push((change.task, repo.has_change(&tip, &repo.base_of(commit)?, commit)?));
         }
     }
     // Where the answer is hidden, a commit went the way of the others.

@@ -5,14 +5,15 @@ use std::os::unix::ffi::OsStrExt;
 
 use wreck_it_core::{CommitId, Problem};
 
-use super::objects::{BOT_EMAIL, BOT_NAME};
-use super::{Git, Repo, Settings};
+use super::objects::{Authorship, BOT_EMAIL, BOT_NAME};
+use super::{Repo, Settings};
 use crate::{Error, Result};
 
+/// Every commit that can reach a branch is written by [`Committer::write`].
 #[derive(Clone, Debug)]
 pub struct Committer {
-    /// The identity to use where the user has none.
-    pub(crate) env: Vec<(&'static str, &'static str)>,
+    /// The author, as `git commit` gives it to hooks, and the committer if the user has none.
+    pub(crate) env: Vec<(&'static str, String)>,
     signs: bool,
 }
 
@@ -25,18 +26,22 @@ impl Committer {
             configured("user.email") || configured(key) || is_set(variable) || is_set("EMAIL")
         };
         // With no address git makes one up from the host's name, which nobody wants in their history.
-        let identified = has_email("author.email", "GIT_AUTHOR_EMAIL")
-            && has_email("committer.email", "GIT_COMMITTER_EMAIL")
-            && repo.git("var GIT_COMMITTER_IDENT").run().await.is_ok();
-        let env = match (identified, in_ci) {
-            (true, _) => Vec::new(),
-            (false, true) => vec![
+        let has_emails = has_email("author.email", "GIT_AUTHOR_EMAIL")
+            && has_email("committer.email", "GIT_COMMITTER_EMAIL");
+        let author = repo.git("var GIT_AUTHOR_IDENT").text().await.unwrap_or_default();
+        let author =
+            author.split_once(" <").and_then(|(name, rest)| Some((name, rest.split_once('>')?.0)));
+        let env = match (author.filter(|_| has_emails), in_ci) {
+            (Some((name, email)), _) => {
+                vec![("GIT_AUTHOR_NAME", name), ("GIT_AUTHOR_EMAIL", email)]
+            }
+            (None, true) => vec![
                 ("GIT_AUTHOR_NAME", BOT_NAME),
                 ("GIT_AUTHOR_EMAIL", BOT_EMAIL),
                 ("GIT_COMMITTER_NAME", BOT_NAME),
                 ("GIT_COMMITTER_EMAIL", BOT_EMAIL),
             ],
-            (false, false) => {
+            (None, false) => {
                 let fix = "Run `git config --global user.name \"Your Name\"` and \
                            `git config --global user.email you@example.com`.";
                 return Err(Problem::new(
@@ -46,24 +51,13 @@ impl Committer {
                 .into());
             }
         };
+        let env = env.into_iter().map(|(name, value)| (name, value.to_owned())).collect();
         let committer = Self { env, signs: settings.is_on("commit.gpgsign") };
-        committer.prove_signing(repo).await?;
+        if committer.signs {
+            let nowhere = repo.empty_root()?;
+            committer.write(repo, &nowhere, &nowhere, b"Trial signature\n", None).await?;
+        }
         Ok(committer)
-    }
-
-    /// Signs a commit that goes nowhere, if commits are to be signed.
-    pub async fn prove_signing(&self, repo: &Repo) -> Result<()> {
-        if !self.signs {
-            return Ok(());
-        }
-        match self.commit_tree(repo, &repo.empty_root()?, b"Trial signature\n")?.run().await {
-            Err(Error::Git { output, .. }) => {
-                let fix = "Make signing work with no prompt, for example by adding the key to \
-                           ssh-agent or gpg-agent, or turn commit.gpgSign off.";
-                Err(Problem::new(format!("commits cannot be signed: {output}"), fix).into())
-            }
-            other => other.map(drop),
-        }
     }
 
     /// Moves a task's commit onto another, as a rebase would: same author and message, signed again,
@@ -74,9 +68,8 @@ impl Committer {
         commit: &CommitId,
         onto: &CommitId,
     ) -> Result<Result<CommitId, Vec<std::path::PathBuf>>> {
-        let base = repo.parent(commit)?.map_or_else(|| repo.empty_root(), Ok)?;
-        let starts_history = repo.is_empty_root(onto)?;
-        if base == *onto && !starts_history {
+        let base = repo.base_of(commit)?;
+        if base == *onto {
             return Ok(Ok(commit.clone()));
         }
         let replay = repo.replay(&base, commit, onto)?;
@@ -87,21 +80,40 @@ impl Committer {
             return Ok(Ok(onto.clone()));
         }
         let original = repo.authorship(commit)?;
-        let git = self.commit_tree(repo, &replay.draft, &original.message)?.with(|program| {
-            program
-                .env("GIT_AUTHOR_NAME", OsStr::from_bytes(&original.name))
-                .env("GIT_AUTHOR_EMAIL", OsStr::from_bytes(&original.email))
-                .env("GIT_AUTHOR_DATE", format!("@{}", original.time))
-        });
-        let git = if starts_history { git } else { git.args(["-p", onto.as_str()]) };
-        Ok(Ok(git.commit_id().await?))
+        self.write(repo, &replay.draft, onto, &original.message, Some(&original)).await.map(Ok)
     }
 
-    fn commit_tree(&self, repo: &Repo, files_of: &CommitId, message: &[u8]) -> Result<Git> {
-        let git = repo.git("commit-tree").args(self.signs.then_some("--gpg-sign"));
-        Ok(git.arg(repo.tree_id(files_of)?.to_string()).with(|program| {
-            let program = program.input(message);
-            self.env.iter().fold(program, |program, (name, value)| program.env(name, value))
-        }))
+    /// Writes a commit with the files of `draft`, and signs it if the user's commits are signed.
+    pub(crate) async fn write(
+        &self,
+        repo: &Repo,
+        draft: &CommitId,
+        parent: &CommitId,
+        message: &[u8],
+        original: Option<&Authorship>,
+    ) -> Result<CommitId> {
+        let git = repo
+            .git("commit-tree")
+            .args(self.signs.then_some("--gpg-sign"))
+            .arg(repo.tree_id(draft)?.to_string());
+        let git = if repo.is_empty_root(parent)? { git } else { git.args(["-p", parent.as_str()]) };
+        let git = git.with(|program| {
+            let program = program.input(message).envs(&self.env);
+            match original {
+                Some(Authorship { name, email, time, .. }) => program
+                    .env("GIT_AUTHOR_NAME", OsStr::from_bytes(name))
+                    .env("GIT_AUTHOR_EMAIL", OsStr::from_bytes(email))
+                    .env("GIT_AUTHOR_DATE", format!("@{time}")),
+                None => program,
+            }
+        });
+        match git.commit_id().await {
+            Err(Error::Git { output, .. }) if self.signs => {
+                let fix = "Make signing work with no prompt, for example by adding the key to \
+                           ssh-agent or gpg-agent, or turn commit.gpgSign off.";
+                Err(Problem::new(format!("commits cannot be signed: {output}"), fix).into())
+            }
+            other => other,
+        }
     }
 }

@@ -53,7 +53,10 @@ impl Repo {
         let started = Instant::now();
         loop {
             let refusal = match self.try_fast_forward(name, from, to).await {
-                Err(Error::Git { output, .. }) if !files::disk_is_full(&self.root) => output,
+                Err(Error::Git { output, .. }) if files::ran_out_of_space(&self.root, &output) => {
+                    return Err(Error::lack_of_space(&self.root));
+                }
+                Err(Error::Git { output, .. }) => output,
                 other => return other,
             };
             match self.tip(name).await? {

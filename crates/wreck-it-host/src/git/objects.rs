@@ -34,7 +34,7 @@ pub struct Replay {
 
 /// Who wrote a commit, when, and why. A rebase keeps all of this.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Authorship {
+pub(crate) struct Authorship {
     pub(super) name: BString,
     pub(super) email: BString,
     pub(super) time: String,
@@ -77,7 +77,12 @@ impl Repo {
         write_draft(&self.open()?, tree, Some(parent), gix::date::Time::now_utc())
     }
 
-    pub fn parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
+    /// What a commit's change was made on: its parent, or the empty root.
+    pub fn base_of(&self, commit: &CommitId) -> Result<CommitId> {
+        self.parent(commit)?.map_or_else(|| self.empty_root(), Ok)
+    }
+
+    fn parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
         let repo = self.open()?;
         let parent = repo.find_commit(object_id(commit))?.parent_ids().next();
         parent.map(|id| commit_id(id.detach())).transpose()

@@ -3,7 +3,7 @@
 use bstr::{BStr, BString, ByteSlice, ByteVec};
 
 use super::Repo;
-use crate::Result;
+use crate::{Result, files};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Setting {
@@ -37,6 +37,13 @@ impl Settings {
     pub(crate) fn is_on(&self, key: &str) -> bool {
         let parse = |value: &BStr| gix::config::Boolean::try_from(value).ok();
         self.get(key).and_then(parse).is_some_and(|on| on.0)
+    }
+
+    /// Whether there is such a hook, as a file or, as newer gits allow, in the settings.
+    pub(crate) fn has_hook(&self, repo: &Repo, hook: &str) -> bool {
+        let names_it =
+            |setting: &Setting| setting.key.starts_with(b"hook.") && setting.value == hook;
+        files::is_executable(&repo.hooks_dir.join(hook)) || self.0.iter().any(names_it)
     }
 
     /// The text of a config file that holds these settings.

@@ -30,14 +30,22 @@ pub(super) fn marker(roster: &Path) -> String {
 }
 
 pub(super) fn enrol(roster: &Path, pid: u32) -> io::Result<()> {
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-    let line = format!("{} {pid} {now}\n", std::process::id());
+    let line = format!("{} {pid} {}\n", std::process::id(), unix_time());
     std::fs::File::options().create(true).append(true).open(roster)?.write_all(line.as_bytes())
 }
 
 /// Asks the roster's processes to end, kills those that do not, and waits until all are gone.
 pub async fn end_all(roster: &Path) -> Result<()> {
-    let mut family = Family::read(roster)?;
+    let leaders = Leader::read_all(roster);
+    if leaders.first().is_some_and(Leader::left_nothing) {
+        return files::remove(roster);
+    }
+    let mut family = Family {
+        system: process_table(roster)?,
+        marker: marker(roster),
+        leaders,
+        known: HashSet::new(),
+    };
     let mut asked = HashSet::new();
     let started = Instant::now();
     while started.elapsed() < GIVE_UP {
@@ -91,23 +99,50 @@ struct Family {
     known: HashSet<(Pid, u64)>,
 }
 
-impl Family {
-    fn read(roster: &Path) -> Result<Self> {
+impl Leader {
+    fn read_all(roster: &Path) -> Vec<Self> {
         let leader = |line: &str| {
             let mut numbers = line.split(' ').map(|number| number.parse::<u64>().ok());
             let (started_by, pid) = (numbers.next()??, usize::try_from(numbers.next()??).ok()?);
-            Some(Leader { started_by, pid: pid.into(), start_time: numbers.next()?? })
+            Some(Self { started_by, pid: pid.into(), start_time: numbers.next()?? })
         };
-        let lines = std::fs::read_to_string(roster).unwrap_or_default();
-        let leaders = lines.lines().filter_map(leader).collect();
-        Ok(Self {
-            system: process_table(roster)?,
-            marker: marker(roster),
-            leaders,
-            known: HashSet::new(),
-        })
+        std::fs::read_to_string(roster).unwrap_or_default().lines().filter_map(leader).collect()
     }
 
+    /// Whether every process that has started since this one, a moment ago, is gone. Linux hands
+    /// out ids in order and says which came last, so a quick program needs no search of them all.
+    fn left_nothing(&self) -> bool {
+        let newest = || {
+            std::fs::read_to_string("/proc/loadavg")
+                .ok()?
+                .split_whitespace()
+                .last()?
+                .parse::<u32>()
+                .ok()
+        };
+        let is_gone = |id: u32| {
+            let pid = rustix::process::Pid::from_raw(id.cast_signed());
+            pid.is_some_and(|pid| {
+                rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH)
+            })
+        };
+        let first = self.pid.as_u32();
+        let is_recent = self.started_by == u64::from(std::process::id())
+            && unix_time().abs_diff(self.start_time) <= 1;
+        is_recent
+            && newest().is_some_and(|last| {
+                (first..first + 256).contains(&last)
+                    && (first..=last).all(is_gone)
+                    && newest() == Some(last)
+            })
+    }
+}
+
+fn unix_time() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
+impl Family {
     /// The sessions that are certainly ours. Process ids are reused, so a dead run's session counts
     /// only while its leader is still the same process.
     fn sessions(&self) -> HashSet<Pid> {

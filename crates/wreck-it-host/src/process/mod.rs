@@ -101,6 +101,11 @@ impl Program {
     }
 
     #[must_use]
+    pub(crate) fn envs(self, variables: &[(&str, String)]) -> Self {
+        variables.iter().fold(self, |program, (name, value)| program.env(name, value))
+    }
+
+    #[must_use]
     pub fn without_env(mut self, name: impl AsRef<OsStr>) -> Self {
         self.command.env_remove(name);
         self

@@ -95,16 +95,17 @@ impl Mirror {
         for (name, bytes) in &self.files {
             files::write(&git_dir.join(name), bytes)?;
         }
-        match branch {
-            Some(branch) => {
-                files::write(&git_dir.join("refs/heads").join(branch), format!("{head}\n"))?;
-                files::write(&git_dir.join("HEAD"), format!("ref: refs/heads/{branch}\n"))
-            }
-            None => {
-                files::create_dir(&git_dir.join("refs"))?;
-                files::write(&git_dir.join("HEAD"), format!("{head}\n"))
-            }
+        files::create_dir(&git_dir.join("refs"))?;
+        if let Some(branch) = branch {
+            files::write(&git_dir.join("HEAD"), format!("ref: refs/heads/{branch}\n"))?;
         }
+        Self::set_head(dir, branch, head)
+    }
+
+    pub(super) fn set_head(dir: &Path, branch: Option<&str>, head: &CommitId) -> Result<()> {
+        let file =
+            branch.map_or_else(|| "HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
+        files::write(&dir.join(".git").join(file), format!("{head}\n"))
     }
 
     /// Undoes an agent's settings, which could make git run programs of its choosing.
@@ -115,7 +116,7 @@ impl Mirror {
     }
 }
 
-/// Hands the objects that were made in a slot, LFS's included, to the user's repository.
+/// Hands the objects that hooks and LFS made in a slot to the user's repository.
 pub(super) fn publish_objects(slot: &Path, repo: &Repo, lfs_store: &Path) -> Result<()> {
     let stores: [(PathBuf, PathBuf); 2] = [
         (slot.join(".git/objects"), repo.objects_dir.clone()),
@@ -124,23 +125,31 @@ pub(super) fn publish_objects(slot: &Path, repo: &Repo, lfs_store: &Path) -> Res
     for (ours, theirs) in stores.iter().filter(|(ours, _)| ours.is_dir()) {
         // In reverse, so that a pack is there before the index that announces it.
         let walk = WalkDir::new(ours).sort_by(|a, b| b.file_name().cmp(a.file_name()));
-        for entry in walk.into_iter().filter_entry(|entry| entry.file_name() != "info") {
+        for entry in walk.contents_first(true).min_depth(1) {
             let entry = entry.doing("read", ours)?;
             let target = theirs.join(entry.path().strip_prefix(ours).unwrap_or(entry.path()));
-            if entry.file_type().is_file() && !target.exists() {
+            if entry.path().starts_with(ours.join("info")) {
+            } else if entry.file_type().is_file() && !target.exists() {
                 place(entry.path(), &target)?;
+            } else {
+                files::remove(entry.path())?;
             }
         }
     }
     Ok(())
 }
 
+/// Moves an object, so that it is not looked at again.
 fn place(object: &Path, target: &Path) -> Result<()> {
     let folder = target.parent().unwrap_or(target);
     files::create_dir(folder)?;
-    // git's own name for unfinished objects, so that `git gc` clears any that a crash leaves.
+    if std::fs::rename(object, target).is_ok() {
+        return Ok(());
+    }
+    // Another file system. This is git's own name for unfinished objects, which `git gc` clears.
     let copy =
         tempfile::Builder::new().prefix("tmp_obj_").tempfile_in(folder).doing("write", target)?;
     std::fs::copy(object, copy.path()).doing("write", target)?;
-    copy.persist(target).map(drop).doing("write", target)
+    copy.persist(target).doing("write", target)?;
+    files::remove(object)
 }

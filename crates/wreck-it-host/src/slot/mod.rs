@@ -1,10 +1,11 @@
 //! Slots: the folders in which agents and checks work, in place of the user's checkout.
 //!
-//! Nothing that a program leaves in a slot's `.git` is believed. It is thrown away and made again
-//! before each use, from the user's settings and an index that is kept outside it. So an agent may
+//! Nothing that a program leaves in a slot's `.git` is believed. Once anything has written there,
+//! it is thrown away and made again from the user's settings and an index that is kept outside it. So an agent may
 //! commit, stash, rebase or reconfigure as it likes: only the files that it leaves count.
 
 mod agents_git;
+mod commit;
 mod folders;
 mod mirror;
 mod pool;
@@ -13,20 +14,24 @@ mod python;
 mod snapshot;
 mod submodules;
 mod sync;
+mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use pool::{Pool, PoolOptions};
+pub use python::imports_from_checkout;
 use serde::{Deserialize, Serialize};
 pub use snapshot::{Snapshot, is_own_file};
 use wreck_it_core::{CommitId, Digest, Launch};
 
+use self::mirror::Mirror;
 use self::pool::Shared;
+use self::watch::Watch;
 use crate::files::{self, Lock, Stamp};
 use crate::git::Git;
-use crate::{IoContext, Result, secrets};
+use crate::{Result, secrets};
 
 /// A slot that this process has to itself.
 #[derive(Debug)]
@@ -42,6 +47,7 @@ pub struct Slot {
     staged: Option<CommitId>,
     /// Of a file that was written when the last agent started.
     handed_over: Stamp,
+    watch: Watch,
     _lock: Lock,
 }
 
@@ -109,7 +115,7 @@ impl Slot {
     pub fn hand_over(&mut self, reference: &str, base: &CommitId) -> Result<Launch> {
         let unsaved = Unsaved { reference: reference.to_owned(), base: base.clone() };
         self.update_record(|record| record.unsaved = Some(unsaved))?;
-        let global = self.dir.join(".git/global-config");
+        let global = self.meta.join("global-config");
         files::write(&global, &self.shared.mirror.global_config)?;
         self.handed_over = Stamp::of(&global);
         let mut launch = self.launch();
@@ -154,7 +160,8 @@ impl Slot {
         self.meta.join("record-v1.json")
     }
 
-    fn roster(&self) -> PathBuf {
+    /// Identifies the processes that were started in this slot.
+    pub fn roster(&self) -> PathBuf {
         self.meta.join("roster")
     }
 
@@ -168,21 +175,33 @@ impl Slot {
             .with(|program| program.on_roster(&self.roster()).env("GIT_DIR", self.dir.join(".git")))
     }
 
-    /// git on the slot's files and the index that only wreck-it writes.
+    /// git on the slot's files and the index that only wreck-it writes. What it stages goes straight
+    /// into the user's objects. No such command runs a hook or collects garbage.
     fn git(&self, words: &'static str) -> Git {
-        self.plain_git(words).with(|program| program.env("GIT_INDEX_FILE", self.index()))
+        self.plain_git(words).with(|program| {
+            program
+                .env("GIT_INDEX_FILE", self.index())
+                .env("GIT_OBJECT_DIRECTORY", &self.shared.repo.objects_dir)
+        })
     }
 
-    fn rebuild_git_dir(&self, head: &CommitId) -> Result<()> {
-        files::create_private_dir(&self.dir)?;
-        self.shared.mirror.build(&self.dir, Some(&self.shared.options.branch), head)
+    /// Gives the slot a `.git` that nothing but wreck-it has written in, at `head`.
+    fn reset_git_dir(&mut self, head: &CommitId) -> Result<()> {
+        let Shared { mirror, options, .. } = &*self.shared;
+        if self.watch.saw_git_dir_change() {
+            files::create_private_dir(&self.dir)?;
+            mirror.build(&self.dir, Some(&options.branch), head)?;
+        } else {
+            Mirror::set_head(&self.dir, Some(&options.branch), head)?;
+        }
+        self.watch.trust_git_dir();
+        Ok(())
     }
 
     /// Gives the slot's own git the trusted index. A link keeps the file's time, by which git knows
     /// what to compare again, and git replaces an index rather than writing into it.
-    fn share_index(&self) -> Result<()> {
-        let theirs = self.dir.join(".git/index");
-        files::remove(&theirs)?;
-        std::fs::hard_link(self.index(), &theirs).doing("link", &theirs)
+    fn share_index(&mut self) -> Result<()> {
+        let (ours, theirs) = (self.index(), self.dir.join(".git/index"));
+        self.watch.overlook_git_dir(|| files::link(&ours, &theirs))
     }
 }

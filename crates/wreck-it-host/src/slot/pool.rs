@@ -12,10 +12,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use etcetera::BaseStrategy;
 use wreck_it_core::{CommitId, Digest, Problem, text};
 
+use super::commit::HOOKS;
 use super::mirror::Mirror;
 use super::provisions::Provisions;
 use super::snapshot::is_own_file;
 use super::submodules::Submodule;
+use super::watch::Watch;
 use super::{Record, Slot};
 use crate::files::{self, Lock};
 use crate::git::{Repo, Settings, State};
@@ -41,6 +43,8 @@ pub(super) struct Shared {
     pub(super) mirror: Mirror,
     pub(super) provisions: Provisions,
     pub(super) submodules: Vec<Submodule>,
+    /// The commit hooks that the checkout has.
+    pub(super) hooks: Vec<&'static str>,
     pub(super) lfs_store: PathBuf,
     /// The commit that is checked out.
     pub(super) head: Option<CommitId>,
@@ -82,6 +86,7 @@ impl Pool {
         let lfs_store = settings.get("lfs.storage").map_or("lfs".into(), ToString::to_string);
         let shared = Shared {
             submodules: Submodule::survey(&repo).await?,
+            hooks: HOOKS.into_iter().filter(|hook| settings.has_hook(&repo, hook)).collect(),
             lfs_store: repo.common_dir.join(lfs_store),
             meta_dir: slots_dir.join(format!(".{name}")),
             repo,
@@ -194,6 +199,7 @@ impl Pool {
             record: Record::default(),
             staged: None,
             handed_over: files::Stamp::default(),
+            watch: Watch::default(),
             _lock: lock,
         };
         if used_before {

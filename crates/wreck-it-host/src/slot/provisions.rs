@@ -205,18 +205,28 @@ impl Slot {
         Ok(())
     }
 
-    /// Removes the dependency folders in which the last agent wrote, so that a failed attempt's
-    /// patches cannot make another task's checks pass. They are copied or installed again.
-    pub fn discard_touched_dependencies(&mut self) -> Result<()> {
-        for folder in
-            self.record.copies.keys().chain(&self.record.generated).map(|path| self.dir.join(path))
+    /// Removes the dependency folders in which the last agent wrote, and names them. They are copied
+    /// or installed again, so that a patch which is in no commit cannot make a check pass.
+    pub fn discard_touched_dependencies(&mut self) -> Result<Vec<PathBuf>> {
+        let since = std::mem::take(&mut self.handed_over);
+        let mut discarded = Vec::new();
+        for path in self
+            .record
+            .copies
+            .keys()
+            .chain(&self.record.generated)
+            .filter(|_| since != Stamp::default())
         {
-            let is_touched = |file: DirEntry| Stamp::of(file.path()).is_since(self.handed_over);
+            let folder = self.dir.join(path);
+            let is_touched = |file: DirEntry| {
+                Stamp::of(file.path()).is_since(since) && !is_tools_own(&folder, file.path())
+            };
             if folder.is_dir() && blocking(|| files_in(&folder).any(is_touched)) {
                 blocking(|| files::remove(&folder))?;
+                discarded.push(path.clone());
             }
         }
-        Ok(())
+        Ok(discarded)
     }
 
     fn copy_in(&mut self, path: &Path, source: &Path, whole: Option<&Digest>) -> Result<()> {
@@ -249,6 +259,13 @@ impl Slot {
         }
         Ok(commit.map(|commit| Installed { commit, command: None, maybe_also: None }))
     }
+}
+
+/// Caches and generated clients live in hidden folders such as `node_modules/.prisma`.
+fn is_tools_own(folder: &Path, file: &Path) -> bool {
+    let top =
+        file.strip_prefix(folder).ok().and_then(|inner| inner.iter().next()).unwrap_or_default();
+    top.as_encoded_bytes().starts_with(b".") && top != ".pnpm" && top != ".bin"
 }
 
 /// The files in a dependency folder, caches aside.

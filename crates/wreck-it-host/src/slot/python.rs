@@ -61,6 +61,12 @@ impl Setup {
     }
 }
 
+/// Whether `program` belongs to a virtual environment that imports code from the checkout.
+pub fn imports_from_checkout(program: &Path, root: &Path) -> bool {
+    let env = program.ancestors().nth(2).filter(|env| is_virtual_env(env));
+    env.is_some_and(|env| !editable_sources(&site_folders_in(env), root).is_empty())
+}
+
 fn is_python_project(root: &Path, work_dir: &Path) -> bool {
     let folders = work_dir.ancestors().take_while(|folder| folder.starts_with(root));
     folders

@@ -7,8 +7,7 @@ use wreck_it_core::CommitId;
 
 use super::folders::{Folder, from_the_top};
 use super::{Slot, Unsaved, mirror};
-use crate::git::{Committer, Git, State, StatusEntry};
-use crate::process::Program;
+use crate::git::{State, StatusEntry};
 use crate::{Error, Result, files};
 
 /// Whether a path is wreck-it's own: its configuration, memory or state.
@@ -37,11 +36,14 @@ impl Slot {
         task_source: Option<&Path>,
         cut_short: bool,
     ) -> Result<Snapshot> {
-        // A `.git` too broken for this has nothing to add to the files.
-        let _ = self.gather_agents_commits(base, cut_short).await;
-        let mut forgotten = self.untracked_by_agent(base).await.unwrap_or_default();
+        let mut forgotten = Vec::new();
+        if self.watch.saw_git_dir_change() {
+            // A `.git` too broken for this has nothing to add to the files.
+            let _ = self.gather_agents_commits(base, cut_short).await;
+            forgotten = self.untracked_by_agent(base).await.unwrap_or_default();
+        }
         forgotten.retain(|path| !is_off_limits(path, task_source));
-        self.rebuild_git_dir(base)?;
+        self.reset_git_dir(base)?;
         let mut changed = self.changed_paths(base, task_source).await?;
         // A repository made inside the slot, by `cargo new` say, is meant as plain files.
         while changed
@@ -53,10 +55,17 @@ impl Slot {
             }
             changed = self.changed_paths(base, task_source).await?;
         }
-        let (changed_submodules, changed): (Vec<_>, Vec<_>) = (changed
+        let (changed_submodules, mut changed): (Vec<_>, Vec<_>) = (changed
             .into_iter()
             .map(|entry| entry.path))
         .partition(|path| self.shared.submodules.iter().any(|submodule| submodule.path == *path));
+        // git refuses to look for a file in a folder that has become a link.
+        let is_behind_link = |path: &mut PathBuf| {
+            from_the_top(path.parent().unwrap_or(path))
+                .any(|folder| self.dir.join(folder).is_symlink())
+        };
+        forgotten.extend(changed.extract_if(.., is_behind_link));
+        self.staged = None;
         if !changed.is_empty() {
             self.git("update-index --add --remove --replace -z --stdin")
                 .paths_in(&changed)
@@ -66,33 +75,25 @@ impl Slot {
         if !forgotten.is_empty() {
             self.git("update-index --force-remove -z --stdin").paths_in(&forgotten).run().await?;
         }
-        let tree = self.git("write-tree").text().await?;
-        self.share_index()?;
-        self.publish_objects()?;
-        let draft = self.shared.repo.draft(&tree, base)?;
-        self.staged = Some(draft.clone());
+        let draft = self.draft_of_index(base).await?;
+
+        self.watch.settle(changed.iter().filter(|path| !self.dir.join(path).is_dir()));
         Ok(Snapshot { draft, changed_submodules })
     }
 
     /// Stages one file that wreck-it itself has written.
-    pub async fn stage(&self, path: &Path) -> Result<()> {
+    pub async fn stage(&mut self, base: &CommitId, path: &Path) -> Result<()> {
         self.git("update-index --").arg(path).run().await?;
-        self.share_index()
+        self.draft_of_index(base).await.map(drop)
     }
 
-    /// The program that commits what is staged, with the hooks of the user's checkout.
-    pub fn commit(&self, committer: &Committer, message: &str) -> Program {
-        let words = "commit --quiet --cleanup=whitespace --file=-";
-        let git = Git::with_hooks(&self.dir, &self.shared.repo.hooks_dir, words).into_program();
-        let git = git.under(&self.launch()).dir(&self.dir).input(message);
-        committer.env.iter().fold(git, |git, (name, value)| git.env(name, value))
-    }
-
-    /// The commit that [`Self::commit`] made, which from now on is in the user's repository.
-    pub async fn committed(&self) -> Result<CommitId> {
-        let commit = self.plain_git("rev-parse --verify HEAD").commit_id().await?;
+    /// Makes what is staged a draft commit in the user's repository.
+    pub(super) async fn draft_of_index(&mut self, base: &CommitId) -> Result<CommitId> {
         self.publish_objects()?;
-        Ok(commit)
+        let tree = self.git("write-tree").text().await?;
+        let draft = self.shared.repo.draft(&tree, base)?;
+        self.staged = Some(draft.clone());
+        Ok(draft)
     }
 
     /// Whether `path` was copied in from the checkout, and so must never be committed.
@@ -104,15 +105,18 @@ impl Slot {
     pub(super) async fn rescue(&mut self) -> Result<()> {
         let Some(Unsaved { reference, base }) = self.record.unsaved.clone() else { return Ok(()) };
         let repo = std::sync::Arc::clone(&self.shared.repo);
-        let intact = self.dir.is_dir() && self.index().exists() && repo.has_commit(&base)?;
+        let intact = self.dir.is_dir() && repo.has_commit(&base)?;
         if intact && repo.resolve(&reference).await?.is_none() {
+            // The index may name objects that were never finished, so every file is read again.
+            files::remove(&self.index())?;
+            self.git("-c core.sparseCheckout=false -c core.splitIndex=false -c core.fsmonitor=false read-tree").with(|program| program.env("GIT_DIR", &repo.git_dir)).arg(base.as_str()).run().await?;
             match self.snapshot(&base, None, true).await {
                 Ok(snapshot) if !repo.same_files(&snapshot.draft, &base)? => {
                     repo.set_ref(&reference, Some(&snapshot.draft)).await?;
                 }
                 // Files that git will not take must not keep every later run from starting.
                 Ok(_) => {}
-                Err(Error::Git { .. }) if !files::disk_is_full(&self.dir) => {}
+                Err(error @ Error::Git { .. }) if !error.is_lack_of_space() => {}
                 Err(error) => return Err(error),
             }
         }
@@ -133,14 +137,20 @@ impl Slot {
     }
 
     async fn changed_paths(
-        &self,
+        &mut self,
         base: &CommitId,
         task_source: Option<&Path>,
     ) -> Result<Vec<StatusEntry>> {
-        let status = self
-            .git(StatusEntry::COMMAND)
-            .args(["--untracked-files=all", "--ignore-submodules=none"]);
-        let mut entries = StatusEntry::list(status).await?;
+        let touched = self.watch.touched();
+        if touched.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(Vec::new());
+        }
+        let status = self.git(StatusEntry::COMMAND).args([
+            "--untracked-files=all",
+            "--ignore-submodules=none",
+            "--",
+        ]);
+        let mut entries = StatusEntry::list(status.args(touched.unwrap_or_default())).await?;
         let mut verdicts: HashMap<PathBuf, bool> = HashMap::new();
         let mut is_by_product = |level: &Path| {
             *verdicts.entry(level.to_owned()).or_insert_with(|| {

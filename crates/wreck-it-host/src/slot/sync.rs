@@ -20,6 +20,7 @@ impl Slot {
         match self.try_check_out(head, files).await {
             Err(Error::Git { .. } | Error::Io { .. }) => {
                 // Whatever an agent did to the slot, an empty folder is a way out.
+                self.watch.lose_track();
                 blocking(|| files::remove(&self.dir))?;
                 files::remove(&self.index())?;
                 self.try_check_out(head, files).await
@@ -31,7 +32,7 @@ impl Slot {
     /// Notes that `command` has just installed the dependencies of `commit`. What it made outside
     /// git stays in the slot from now on.
     pub async fn mark_set_up(&mut self, commit: &CommitId, command: &str) -> Result<()> {
-        let outside_git = self.outside_git().await?;
+        let outside_git = self.outside_git(&[]).await?;
         let ignored = self.ignored_among(&outside_git).await?;
         let made = outside_git.into_iter().filter(|path| {
             let is_ignored = ignored.contains(path);
@@ -55,11 +56,18 @@ impl Slot {
     }
 
     async fn try_check_out(&mut self, head: &CommitId, files: &CommitId) -> Result<Vec<PathBuf>> {
-        self.rebuild_git_dir(head)?;
-        self.git("read-tree --reset -u").arg(files.as_str()).run().await?;
+        self.reset_git_dir(head)?;
+        let touched = self.watch.touched();
+        let staged = self.staged.take();
+        if !self.files_are_right(staged.as_ref(), files, touched.as_deref())? {
+            self.git("read-tree --reset -u").arg(files.as_str()).run().await?;
+        }
         self.staged = Some(files.clone());
         self.share_index()?;
-        let removed = self.remove_strays().await?;
+        let removed = match self.watch.touched() {
+            Some(touched) if touched.is_empty() => Vec::new(),
+            touched => self.remove_strays(&touched.unwrap_or_default()).await?,
+        };
         for submodule in &self.shared.submodules {
             submodule.check_out(&self.dir, &self.shared.repo, files).await?;
         }
@@ -69,10 +77,37 @@ impl Slot {
         self.provision(files)?;
         // The work directory may hold nothing that is committed yet.
         files::create_dir(&self.work_dir())?;
+        if self.shared.submodules.is_empty() {
+            let (dir, repo) = (&self.dir, &self.shared.repo);
+            let is_kept = |path: &Path| {
+                Folder::at(&dir.join(path), true).is_some()
+                    && !repo.tracks(files, path).unwrap_or(true)
+            };
+            blocking(|| self.watch.all_is_well(dir, is_kept));
+        }
         Ok(removed)
     }
 
-    async fn remove_strays(&self) -> Result<Vec<PathBuf>> {
+    /// Whether the index holds `wanted`, and none of its files has been touched since.
+    fn files_are_right(
+        &mut self,
+        staged: Option<&CommitId>,
+        wanted: &CommitId,
+        touched: Option<&[PathBuf]>,
+    ) -> Result<bool> {
+        let repo = &self.shared.repo;
+        let Some((staged, touched)) = staged.zip(touched) else {
+            self.watch.lose_track();
+            return Ok(false);
+        };
+        let changes = repo.changes(staged, wanted)?;
+        self.watch.expect(changes.iter().map(|change| change.path.as_path()));
+        let is_tracked = |path: &PathBuf| repo.tracks(wanted, path).unwrap_or(true);
+        Ok(changes.is_empty() && !touched.iter().any(is_tracked))
+    }
+
+    /// Looks at `places` or, given none, everywhere.
+    async fn remove_strays(&self, places: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let wanted: HashSet<&Path> = self
             .shared
             .provisions
@@ -83,7 +118,7 @@ impl Slot {
         let leads_to_wanted: HashSet<&Path> =
             wanted.iter().flat_map(|path| path.ancestors()).collect();
         let mut strays = Vec::new();
-        let mut unsorted = self.outside_git().await?;
+        let mut unsorted = self.outside_git(places).await?;
         while let Some(path) = unsorted.pop() {
             let on_disk = self.dir.join(&path);
             if wanted.contains(path.as_path()) {
@@ -120,8 +155,8 @@ impl Slot {
 
     /// Everything that is not in the index, ignored or not. A folder with nothing of the index in
     /// it is one entry, even an empty one.
-    async fn outside_git(&self) -> Result<Vec<PathBuf>> {
-        let output = self.git("ls-files -z --others --directory").run().await?;
+    async fn outside_git(&self, places: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let output = self.git("ls-files -z --others --directory --").args(places).run().await?;
         Ok(nul_separated(&output).map(path_from).collect())
     }
 

@@ -110,7 +110,7 @@ fn only_a_plan_that_declares_an_order_runs_side_by_side() {
 fn an_epic_completes_with_its_last_child() {
     let (plan, mut schedule) = schedule("outer inner^outer x^inner y^inner z@2").unwrap();
     assert_eq!(names(&plan, schedule.complete(2)), "");
-    assert_eq!(schedule.blocker(4), Some(3));
+    assert_eq!(names(&plan, schedule.blockers(4)), "y");
     assert_eq!(names(&plan, schedule.complete(3)), "inner outer");
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use wreck_it_core::{AttemptId, CommitId, Plan, Task};
-use wreck_it_scheduler::{Gives, Report, Schedule, Standing, Step, Train};
+use wreck_it_scheduler::{Gives, Report, Schedule, Speculation, Standing, Start, Step, Train};
 
 /// The attempts whose changes a commit holds.
 type Tree = BTreeSet<u64>;
@@ -26,6 +26,10 @@ struct World {
     /// Agents at work, with no step, and steps in progress.
     busy: Vec<(AttemptId, Option<Step>)>,
     landed: Vec<usize>,
+    speculation: Speculation,
+    /// For each attempt that has neither landed nor ended, the others that it was started on.
+    rests_on: HashMap<AttemptId, Vec<AttemptId>>,
+    failures: Vec<usize>,
     /// How often things go wrong, from 0 to 1.
     trouble: f32,
     checks: usize,
@@ -61,6 +65,13 @@ impl World {
             busy: vec![],
             landed: vec![],
             checks: 0,
+            speculation: if seed.is_multiple_of(2) {
+                Speculation::None
+            } else {
+                Speculation::OnDependencies
+            },
+            rests_on: HashMap::new(),
+            failures: vec![],
             random,
             plan,
             trouble,
@@ -88,9 +99,19 @@ impl World {
 
     fn start_agents(&mut self) {
         while self.busy.iter().filter(|(_, step)| step.is_none()).count() < 4 {
-            let Some(task) = self.schedule.ready().next() else { return };
+            let flight =
+                |id: AttemptId| Some((self.attempts[id.0 as usize], &self.rests_on.get(&id)?[..]));
+            let start = self.speculation.next_start(&self.schedule, &self.train, flight, |_| true);
+            let Some(Start { task, base, rests_on }) = start else { return };
+            let in_base: Vec<usize> =
+                self.commits[&base].1.iter().map(|&id| self.attempts[id as usize]).collect();
+            assert!(
+                self.plan.needs(task).all(|(needed, _)| in_base.contains(&needed)),
+                "started without a dependency"
+            );
             self.schedule.start(task);
             let id = self.attempts.len() as u64;
+            self.rests_on.insert(AttemptId(id), rests_on);
             self.attempts.push(task);
             self.busy.push((AttemptId(id), None));
             if self.random.f32() < self.trouble {
@@ -104,15 +125,41 @@ impl World {
         }
     }
 
+    /// Ends an attempt, and all that were started on it. Those get another turn for free.
+    fn withdraw(&mut self, id: AttemptId) {
+        self.rests_on.remove(&id);
+        self.train.remove(id);
+        self.busy.retain(|(busy, _)| *busy != id);
+        while let Some(orphan) = self
+            .rests_on
+            .iter()
+            .filter(|(_, parents)| parents.contains(&id))
+            .map(|(&id, _)| id)
+            .min()
+        {
+            self.withdraw(orphan);
+            self.schedule.requeue(self.attempts[orphan.0 as usize]);
+        }
+    }
+
     fn take_steps(&mut self) {
-        for (id, step) in self.train.steps() {
+        let steps = self.train.steps();
+        let is_settled = steps.is_empty();
+        for (id, step) in steps {
             let running = self.busy.iter().find(|(busy, _)| *busy == id);
             match step {
+                _ if !self.rests_on.contains_key(&id) => {}
                 Step::Abort => assert!(matches!(running, Some((_, Some(Step::Check { .. }))))),
                 _ if running.is_some() => panic!("two steps at once for one car"),
-                Step::SendBack => self.schedule.requeue(self.attempts[id.0 as usize]),
+                Step::SendBack => {
+                    self.withdraw(id);
+                    self.schedule.requeue(self.attempts[id.0 as usize]);
+                }
                 step => self.busy.push((id, Some(step))),
             }
+        }
+        if !is_settled {
+            self.take_steps();
         }
     }
 
@@ -149,8 +196,9 @@ impl World {
             }
             Some(Step::Judge { onto, commit }) => {
                 assert!(self.passes(&onto) && !self.passes(&commit), "blamed another's fault");
-                self.train.remove(id);
-                if self.attempts.iter().filter(|&&tried| tried == task).count() < 3 {
+                self.withdraw(id);
+                self.failures.push(task);
+                if self.failures.iter().filter(|&&failed| failed == task).count() < 3 {
                     self.schedule.requeue(task);
                 }
                 return;
@@ -164,6 +212,10 @@ impl World {
                 assert!(!self.landed.contains(&task), "landed twice");
                 assert!(self.plan.needs(task).all(|(needed, _)| self.landed.contains(&needed)));
                 self.landed.push(task);
+                self.rests_on.remove(&id);
+                self.rests_on
+                    .values_mut()
+                    .for_each(|parents| parents.retain(|&parent| parent != id));
                 self.schedule.complete(task);
                 self.branch = commit;
                 Report::Landed
@@ -180,9 +232,9 @@ fn only_verified_trees_land_and_the_run_ends_whatever_goes_wrong() {
         let mut world = World::new(seed, 0.4);
         world.run();
         for task in (0..world.plan.tasks().len()).filter(|task| !world.landed.contains(task)) {
-            let tries = world.attempts.iter().filter(|&&tried| tried == task).count();
+            let tries = world.failures.iter().filter(|&&failed| failed == task).count();
             assert!(
-                tries >= 3 || world.schedule.blocker(task).is_some(),
+                tries == 3 || world.schedule.blockers(task).next().is_some(),
                 "seed {seed} lost {task}"
             );
         }

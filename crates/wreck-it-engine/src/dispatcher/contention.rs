@@ -1,0 +1,35 @@
+//! Runs tasks that conflict with each other one after another, and leaves all others side by side.
+//!
+//! A task that was sent back has first claim on the files over which it conflicted. It starts again
+//! once nothing in flight is known to change them, and while its agent works, other candidates that
+//! change them stay off the train. So it does not lose the same race twice.
+
+use std::path::PathBuf;
+
+use wreck_it_core::TaskId;
+
+use super::Dispatcher;
+
+impl Dispatcher<'_> {
+    pub(super) fn has_its_files_free(&self, task: &TaskId) -> bool {
+        let are_free = |files: &Vec<PathBuf>| {
+            !self.flights.values().any(|flight| overlap(&flight.files, files))
+        };
+        self.contested.get(task).is_none_or(are_free)
+    }
+
+    pub(super) fn board_candidates(&mut self) {
+        let redoing = self.flights.values().filter(|flight| flight.has_agent);
+        let claimed: Vec<PathBuf> = redoing.flat_map(|flight| flight.files.clone()).collect();
+        for (&id, flight) in &mut self.flights {
+            if flight.awaits_boarding && !overlap(&flight.files, &claimed) {
+                flight.awaits_boarding = false;
+                self.train.board(id);
+            }
+        }
+    }
+}
+
+fn overlap(files: &[PathBuf], others: &[PathBuf]) -> bool {
+    others.iter().any(|other| files.contains(other))
+}
