@@ -73,8 +73,11 @@ fn create_parent(path: &Path) -> Result<()> {
 
 /// Writes a file that is worthless after a crash anyway, and the folders above it.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    create_parent(path)?;
-    fs::write(path, bytes).doing("write", path)
+    if if_present(fs::write(path, &bytes)).doing("write", path)?.is_none() {
+        create_parent(path)?;
+        fs::write(path, bytes).doing("write", path)?;
+    }
+    Ok(())
 }
 
 pub fn append(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {

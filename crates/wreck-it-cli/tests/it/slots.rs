@@ -266,6 +266,9 @@ fn no_kind_of_write_escapes_notice_in_a_slot_that_is_in_use() {
         ("mkdir -p x/y/z; echo > x/y/z/new", "A x/y/z/new"),
         ("echo more >> made/deep/file", "M made/deep/file"),
         ("chmod +x old/file", "M old/file"),
+        ("echo > old/new; echo > old/x.log; echo > tmp; rm tmp", "A old/new"),
+        ("rm -r old; echo > old", "A old D old/file"),
+        ("echo more >> kept.log", "M kept.log"),
         ("mv old moved; echo more >> moved/file", "A moved/file D old/file"),
         ("rm -r old; ln -s made old", "A old D old/file"),
         ("rm -r made; mkdir -p made/deep; echo other > made/deep/file", "M made/deep/file"),
@@ -279,10 +282,10 @@ fn no_kind_of_write_escapes_notice_in_a_slot_that_is_in_use() {
             "case $ID in a) mkdir -p made/deep target; echo > made/deep/file;; b) {write};; c) echo > c;; esac"
         );
         let mut repo = project("a b c", &agent);
-        repo.commit(&[("old/file", "old\n"), (".gitignore", "target\n")]);
+        repo.commit(&[("old/file", "old\n"), ("kept.log", ""), (".gitignore", "target\n*.log\n")]);
         set_check(
             &mut repo,
-            "git diff --quiet HEAD && [ ! -e made/deep/litter ] && touch made/deep/litter && echo dirt >> README.md",
+            "git diff --quiet HEAD && [ ! -e old/x.log -a ! -e made/deep/litter ] && touch made/deep/litter && echo dirt >> README.md",
         );
         repo.run(&format!("{RUN} --max-iterations 3")).exits(0);
         let change = |commit| {

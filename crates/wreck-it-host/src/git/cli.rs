@@ -20,7 +20,7 @@ impl Git {
     pub(crate) fn new(dir: &Path, words: &'static str) -> Self {
         let options =
             ["--literal-pathspecs", "--no-optional-locks", "-c", "core.hooksPath=/dev/null"];
-        Self::from_program(Program::new("git").args(options), dir, words)
+        Self::from_program(Program::new("git").may_prompt(false).args(options), dir, words)
     }
 
     /// A command that runs the hooks in `hooks`.

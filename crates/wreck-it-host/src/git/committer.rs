@@ -98,7 +98,7 @@ impl Committer {
             .arg(repo.tree_id(draft)?.to_string());
         let git = if repo.is_empty_root(parent)? { git } else { git.args(["-p", parent.as_str()]) };
         let git = git.with(|program| {
-            let program = program.input(message).envs(&self.env);
+            let program = program.may_prompt(self.signs).input(message).envs(&self.env);
             match original {
                 Some(Authorship { name, email, time, .. }) => program
                     .env("GIT_AUTHOR_NAME", OsStr::from_bytes(name))

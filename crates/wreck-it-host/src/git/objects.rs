@@ -53,6 +53,17 @@ impl Repo {
         Ok(self.objects.get_or_init(|| repo).to_thread_local())
     }
 
+    /// The commit of HEAD, if it is on this ref and gix can tell: it cannot read a reftable.
+    pub(super) fn head_on(&self, reference: &str) -> Result<Option<CommitId>> {
+        if self.common_dir.join("reftable").exists() {
+            return Ok(None);
+        }
+        let repo = self.open()?;
+        let head = repo.head()?;
+        let is_on_it = head.referent_name().is_some_and(|name| name.as_bstr() == reference);
+        head.id().filter(|_| is_on_it).map(|id| commit_id(id.detach())).transpose()
+    }
+
     pub fn has_commit(&self, commit: &CommitId) -> Result<bool> {
         Ok(self.open()?.has_object(object_id(commit))?)
     }
@@ -71,10 +82,42 @@ impl Repo {
             && *commit == self.empty_root()?)
     }
 
-    /// Makes an unsigned commit for wreck-it's own use. Drafts are inspected and kept, never landed.
-    pub(crate) fn draft(&self, tree: &str, parent: &CommitId) -> Result<CommitId> {
-        let tree = ObjectId::from_hex(tree.as_bytes())?;
-        write_draft(&self.open()?, tree, Some(parent), gix::date::Time::now_utc())
+    /// Makes an unsigned commit on `parent`, for wreck-it's own use. Drafts are inspected and kept,
+    /// never landed. It has the files of `like`, with `paths` as an index file has them. With no
+    /// `like`, it has exactly the index's files.
+    pub(crate) fn draft(
+        &self,
+        index: &Path,
+        like: Option<(&CommitId, &[PathBuf])>,
+        parent: &CommitId,
+    ) -> Result<CommitId> {
+        let repo = self.open()?;
+        let options = gix::index::decode::Options { thread_limit: Some(1), ..Default::default() };
+        let index = gix::index::File::at(index, repo.object_hash(), true, options)?;
+        let mut editor = like
+            .map_or_else(|| Ok(repo.empty_tree()), |(commit, _)| tree_of(&repo, commit))?
+            .edit()?;
+        let mut entries = Vec::from_iter(index.entries().iter().filter(|_| like.is_none()));
+        for name in like
+            .iter()
+            .flat_map(|(_, paths)| *paths)
+            .map(|path| path.as_os_str().as_bytes().as_bstr())
+        {
+            match index.entry_by_path(name) {
+                Some(entry) => entries.push(entry),
+                None => drop(editor.remove(name)?),
+            }
+        }
+        for entry in entries
+            .into_iter()
+            .filter(|entry| !entry.flags.contains(gix::index::entry::Flags::INTENT_TO_ADD))
+        {
+            if let Some(mode) = entry.mode.to_tree_entry_mode() {
+                editor.upsert(entry.path(&index), mode.kind(), entry.id)?;
+            }
+        }
+        let tree = editor.write()?.detach();
+        write_draft(&repo, tree, Some(parent), gix::date::Time::now_utc())
     }
 
     /// What a commit's change was made on: its parent, or the empty root.

@@ -44,7 +44,11 @@ impl Repo {
         require_git()?;
         let locate = "rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir \
                       --git-path hooks --git-path objects --show-object-format";
-        let git = Git::from_program(process::Program::new("git").env("LC_ALL", "C"), dir, locate);
+        let git = Git::from_program(
+            process::Program::new("git").may_prompt(false).env("LC_ALL", "C"),
+            dir,
+            locate,
+        );
         let output = match git.run().await {
             Err(Error::Git { output, .. }) if output.contains("not a git repository") => {
                 let message = format!("{} is not in a git repository", dir.display());
@@ -103,6 +107,9 @@ impl Repo {
 
     pub(super) async fn branch(&self, name: &str) -> Result<Option<Branch>> {
         let reference = format!("refs/heads/{name}");
+        if let Some(tip) = self.head_on(&reference)? {
+            return Ok(Some(Branch { tip, checkout: Some(self.root.clone()) }));
+        }
         let list = self.git("for-each-ref --format=%(refname)%00%(objectname)%00%(worktreepath)");
         let output = list.arg(&reference).run().await?;
         let fields: Vec<&[u8]> =

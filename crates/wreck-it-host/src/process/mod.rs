@@ -1,7 +1,7 @@
 //! The one place where child processes start and end.
 //!
-//! Each child leads a session of its own. Ctrl+C therefore reaches wreck-it alone, which decides
-//! what to end and when, and nothing can stall on a prompt from the terminal.
+//! Each child leads a process group, so Ctrl+C reaches wreck-it alone, which decides what to end and
+//! when. One that might prompt leads a session too, so that it finds no terminal to stall on.
 
 mod family;
 
@@ -13,7 +13,7 @@ use std::time::Duration;
 
 pub use family::end_all;
 pub(crate) use family::git_is_running_in;
-use process_wrap::tokio::{CommandWrap, ProcessSession};
+use process_wrap::tokio::{CommandWrap, ProcessGroup, ProcessSession};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use wreck_it_core::Launch;
@@ -63,6 +63,7 @@ pub enum Stream {
 pub struct Program {
     command: Command,
     input: Option<Vec<u8>>,
+    may_prompt: bool,
     /// Where to note the program's session, in case it clears its environment.
     roster: Option<PathBuf>,
 }
@@ -73,7 +74,7 @@ impl Program {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        Self { command, input: None, roster: None }
+        Self { command, input: None, may_prompt: true, roster: None }
     }
 
     /// A command line that the user wrote.
@@ -117,6 +118,12 @@ impl Program {
         self
     }
 
+    /// A program that never prompts needs no session, and starts in half the time without one.
+    #[must_use]
+    pub(crate) fn may_prompt(self, may_prompt: bool) -> Self {
+        Self { may_prompt, ..self }
+    }
+
     /// Lets [`end_all`] find the program and everything that it starts.
     #[must_use]
     pub fn on_roster(self, roster: &Path) -> Self {
@@ -154,9 +161,15 @@ impl Program {
     async fn run(mut self, mut sink: impl FnMut(Stream, &[u8])) -> io::Result<ExitStatus> {
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
         self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut session = CommandWrap::from(self.command).wrap(ProcessSession).spawn()?;
+        let mut command = CommandWrap::from(self.command);
+        if self.may_prompt {
+            command.wrap(ProcessSession)
+        } else {
+            command.wrap(ProcessGroup::leader())
+        };
+        let mut group = command.spawn()?;
         // The wrapper would wait for the whole group, and so for any server left running.
-        let child = session.inner_mut();
+        let child = group.inner_mut();
         if let Some((roster, pid)) = self.roster.zip(child.id()) {
             family::enrol(&roster, pid)?;
         }

@@ -50,7 +50,7 @@ impl Slot {
         }
         let draft = match self.staged.clone() {
             Some(draft) => draft,
-            None => self.draft_of_index(base).await?,
+            None => self.draft_of_index(base, None)?,
         };
         let commit = committer.write(&self.shared.repo, &draft, base, &message, None).await?;
         if self.shared.hooks.contains(&after) {

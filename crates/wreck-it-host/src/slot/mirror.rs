@@ -40,6 +40,7 @@ const OVERRIDES: &[(&str, &str)] = &[
     ("core.splitindex", "false"),
     ("core.trustctime", "true"),
     ("core.untrackedcache", "false"),
+    ("checkout.workers", "0"),
     ("gc.auto", "0"),
     ("maintenance.auto", "false"),
     ("submodule.recurse", "false"),

@@ -5,6 +5,7 @@
 //! commit, stash, rebase or reconfigure as it likes: only the files that it leaves count.
 
 mod agents_git;
+mod changes;
 mod commit;
 mod folders;
 mod mirror;
@@ -31,7 +32,7 @@ use self::pool::Shared;
 use self::watch::Watch;
 use crate::files::{self, Lock, Stamp};
 use crate::git::Git;
-use crate::{Result, secrets};
+use crate::{IoContext, Result, secrets};
 
 /// A slot that this process has to itself.
 #[derive(Debug)]
@@ -45,7 +46,7 @@ pub struct Slot {
     record: Record,
     /// A commit whose files the index holds, if that is known.
     staged: Option<CommitId>,
-    /// Of a file that was written when the last agent started.
+    /// Of the note that was written when the last agent started.
     handed_over: Stamp,
     watch: Watch,
     _lock: Lock,
@@ -54,8 +55,6 @@ pub struct Slot {
 /// What a slot remembers from run to run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Record {
-    /// Work that exists only in the slot's files.
-    unsaved: Option<Unsaved>,
     /// What was copied in from the checkout, and in which version.
     copies: BTreeMap<PathBuf, Digest>,
     /// What the setup command made.
@@ -63,7 +62,8 @@ struct Record {
     installed: Option<Installed>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// The note that says that some work exists only in the slot's files.
+#[derive(Debug, Serialize, Deserialize)]
 struct Unsaved {
     /// Where to keep it if its run dies.
     reference: String,
@@ -114,10 +114,14 @@ impl Slot {
     /// abandoned first keeps its changes to `base` under `reference`.
     pub fn hand_over(&mut self, reference: &str, base: &CommitId) -> Result<Launch> {
         let unsaved = Unsaved { reference: reference.to_owned(), base: base.clone() };
-        self.update_record(|record| record.unsaved = Some(unsaved))?;
+        let note = self.unsaved_path();
+        files::write(&note, serde_json::to_vec(&unsaved).doing("write", &note)?)?;
+        self.handed_over = Stamp::of(&note);
         let global = self.meta.join("global-config");
-        files::write(&global, &self.shared.mirror.global_config)?;
-        self.handed_over = Stamp::of(&global);
+        if files::read_if_present(&global)?.as_ref() != Some(&self.shared.mirror.global_config) {
+            files::write(&global, &self.shared.mirror.global_config)?;
+        }
+
         let mut launch = self.launch();
         launch.env.push(("GIT_CONFIG_GLOBAL".into(), Some(global.into())));
         Ok(launch)
@@ -125,7 +129,7 @@ impl Slot {
 
     /// Declares that nothing in the slot's files needs keeping.
     pub fn mark_saved(&mut self) -> Result<()> {
-        self.update_record(|record| record.unsaved = None)
+        files::remove(&self.unsaved_path())
     }
 
     pub fn installed(&self) -> Option<&Installed> {
@@ -154,6 +158,10 @@ impl Slot {
             return Ok(());
         }
         files::replace_json(&self.record_path(), &self.record)
+    }
+
+    fn unsaved_path(&self) -> PathBuf {
+        self.meta.join("unsaved-v1.json")
     }
 
     fn record_path(&self) -> PathBuf {

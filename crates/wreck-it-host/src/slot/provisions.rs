@@ -183,9 +183,18 @@ impl Slot {
     pub(super) fn provision(&mut self, commit: &CommitId) -> Result<()> {
         let shared = std::sync::Arc::clone(&self.shared);
         let provisions = &shared.provisions;
-        self.record
-            .copies
-            .retain(|path, _| path.is_absolute() || provisions.items.contains_key(path));
+        // All single files are noted at once, since each note is a write to disk.
+        let single = provisions
+            .items
+            .iter()
+            .filter(|(path, item)| item.whole.is_none() && !self.record.copies.contains_key(*path));
+        let single: Vec<_> = single.map(|(path, _)| (path.clone(), Digest::default())).collect();
+        self.update_record(|record| {
+            record
+                .copies
+                .retain(|path, _| path.is_absolute() || provisions.items.contains_key(path));
+            record.copies.extend(single);
+        })?;
         for (path, Provision { source, whole }) in &provisions.items {
             let target = self.dir.join(path);
             let current = match whole {
@@ -232,10 +241,12 @@ impl Slot {
     fn copy_in(&mut self, path: &Path, source: &Path, whole: Option<&Digest>) -> Result<()> {
         let (target, provisions) =
             (self.dir.join(path), &std::sync::Arc::clone(&self.shared).provisions);
-        // Noted first and with no version, so that even half a copy is never committed or trusted.
-        self.record.copies.insert(path.to_owned(), Digest::default());
         let Some(version) = whole else { return files::copy(source, &target, &|link| link) };
-        files::replace_json(&self.record_path(), &self.record)?;
+        // Noted first and with no version, so that even half a copy is never committed or trusted.
+        self.update_record(|record| {
+            drop(record.copies.insert(path.to_owned(), Digest::default()))
+        })?;
+
         blocking(|| files::copy(source, &target, &|link| provisions.counterpart(&link, self)))?;
         if is_virtual_env(&target) {
             python::repoint(&target, &provisions.moves(self))?;

@@ -1,13 +1,11 @@
 //! Turns what an agent left in a slot into a commit in the user's repository.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use wreck_it_core::CommitId;
 
-use super::folders::{Folder, from_the_top};
+use super::folders::from_the_top;
 use super::{Slot, Unsaved, mirror};
-use crate::git::{State, StatusEntry};
 use crate::{Error, Result, files};
 
 /// Whether a path is wreck-it's own: its configuration, memory or state.
@@ -15,7 +13,7 @@ pub fn is_own_file(path: &Path) -> bool {
     path.iter().any(|name| name.as_encoded_bytes().starts_with(b".wreck-it"))
 }
 
-fn is_off_limits(path: &Path, task_source: Option<&Path>) -> bool {
+pub(super) fn is_off_limits(path: &Path, task_source: Option<&Path>) -> bool {
     is_own_file(path) || task_source.is_some_and(|source| path.starts_with(source))
 }
 
@@ -44,54 +42,67 @@ impl Slot {
         }
         forgotten.retain(|path| !is_off_limits(path, task_source));
         self.reset_git_dir(base)?;
-        let mut changed = self.changed_paths(base, task_source).await?;
-        // A repository made inside the slot, by `cargo new` say, is meant as plain files.
-        while changed
-            .iter()
-            .any(|entry| entry.is_dir && files::occupied(&self.dir.join(&entry.path).join(".git")))
-        {
-            for nested in changed.iter().filter(|entry| entry.is_dir) {
-                files::remove(&self.dir.join(&nested.path).join(".git"))?;
-            }
-            changed = self.changed_paths(base, task_source).await?;
-        }
-        let (changed_submodules, mut changed): (Vec<_>, Vec<_>) = (changed
-            .into_iter()
-            .map(|entry| entry.path))
-        .partition(|path| self.shared.submodules.iter().any(|submodule| submodule.path == *path));
+        let written = self.written_files()?;
+        // `git add` applies the ignore rules itself, but is slow when given very many paths.
+        let stage = if written.is_some() {
+            "add --all --pathspec-from-file=- --pathspec-file-nul"
+        } else {
+            "update-index --add --remove --replace -z --stdin"
+        };
+        let mut changed = match written {
+            Some(written) => self.agents_share(written, base, task_source),
+            None => self.search(base, task_source).await?,
+        };
+        let is_submodule = |path: &mut PathBuf| {
+            self.shared.submodules.iter().any(|submodule| submodule.path == *path)
+        };
+        let changed_submodules = changed.extract_if(.., is_submodule).collect();
         // git refuses to look for a file in a folder that has become a link.
         let is_behind_link = |path: &mut PathBuf| {
             from_the_top(path.parent().unwrap_or(path))
                 .any(|folder| self.dir.join(folder).is_symlink())
         };
         forgotten.extend(changed.extract_if(.., is_behind_link));
-        self.staged = None;
-        if !changed.is_empty() {
-            self.git("update-index --add --remove --replace -z --stdin")
-                .paths_in(&changed)
-                .run()
-                .await?;
-        }
-        if !forgotten.is_empty() {
-            self.git("update-index --force-remove -z --stdin").paths_in(&forgotten).run().await?;
-        }
-        let draft = self.draft_of_index(base).await?;
 
-        self.watch.settle(changed.iter().filter(|path| !self.dir.join(path).is_dir()));
+        let before = self.staged.take();
+        for (command, paths) in
+            [(stage, &changed), ("update-index --force-remove -z --stdin", &forgotten)]
+        {
+            if !paths.is_empty() {
+                // `git add` says "no" when it has passed over an ignored file.
+                self.git(command).paths_in(paths).ask().await?;
+            }
+        }
+        let paths = [&forgotten[..], &changed].concat();
+        let draft =
+            self.draft_of_index(base, before.as_ref().map(|before| (before, &paths[..])))?;
+        self.watch.settle(|path| {
+            let on_disk = self.dir.join(path);
+            let in_draft = || self.shared.repo.tracks(&draft, path).unwrap_or(false);
+            if files::occupied(&on_disk) {
+                !on_disk.is_dir() && changed.iter().any(|staged| staged == path) && in_draft()
+            } else {
+                !in_draft()
+            }
+        });
         Ok(Snapshot { draft, changed_submodules })
     }
 
-    /// Stages one file that wreck-it itself has written.
+    /// Stages one file that wreck-it itself has written, in a slot that holds `base`.
     pub async fn stage(&mut self, base: &CommitId, path: &Path) -> Result<()> {
         self.git("update-index --").arg(path).run().await?;
-        self.draft_of_index(base).await.map(drop)
+        self.draft_of_index(base, Some((base, &[path.to_owned()]))).map(drop)
     }
 
-    /// Makes what is staged a draft commit in the user's repository.
-    pub(super) async fn draft_of_index(&mut self, base: &CommitId) -> Result<CommitId> {
+    /// Makes what is staged a draft commit in the user's repository. `like` is what was staged
+    /// before, and the paths that have been staged since, if those are known.
+    pub(super) fn draft_of_index(
+        &mut self,
+        base: &CommitId,
+        like: Option<(&CommitId, &[PathBuf])>,
+    ) -> Result<CommitId> {
         self.publish_objects()?;
-        let tree = self.git("write-tree").text().await?;
-        let draft = self.shared.repo.draft(&tree, base)?;
+        let draft = crate::blocking(|| self.shared.repo.draft(&self.index(), like, base))?;
         self.staged = Some(draft.clone());
         Ok(draft)
     }
@@ -103,7 +114,10 @@ impl Slot {
 
     /// Keeps the work of an agent whose run died.
     pub(super) async fn rescue(&mut self) -> Result<()> {
-        let Some(Unsaved { reference, base }) = self.record.unsaved.clone() else { return Ok(()) };
+        // A note that was cut short means that no agent had started.
+        let Ok(Some(Unsaved { reference, base })) = files::read_json(&self.unsaved_path()) else {
+            return Ok(());
+        };
         let repo = std::sync::Arc::clone(&self.shared.repo);
         let intact = self.dir.is_dir() && repo.has_commit(&base)?;
         if intact && repo.resolve(&reference).await?.is_none() {
@@ -123,53 +137,9 @@ impl Slot {
         self.mark_saved()
     }
 
-    fn is_as_checked_out(&self, path: &Path) -> bool {
-        let is_in = |commit| {
-            self.shared.repo.has_exactly(commit, path, &self.dir.join(path)).unwrap_or(false)
-        };
-        self.staged.as_ref().is_some_and(is_in)
-    }
-
     fn publish_objects(&self) -> Result<()> {
         crate::blocking(|| {
             mirror::publish_objects(&self.dir, &self.shared.repo, &self.shared.lfs_store)
         })
-    }
-
-    async fn changed_paths(
-        &mut self,
-        base: &CommitId,
-        task_source: Option<&Path>,
-    ) -> Result<Vec<StatusEntry>> {
-        let touched = self.watch.touched();
-        if touched.as_ref().is_some_and(Vec::is_empty) {
-            return Ok(Vec::new());
-        }
-        let status = self.git(StatusEntry::COMMAND).args([
-            "--untracked-files=all",
-            "--ignore-submodules=none",
-            "--",
-        ]);
-        let mut entries = StatusEntry::list(status.args(touched.unwrap_or_default())).await?;
-        let mut verdicts: HashMap<PathBuf, bool> = HashMap::new();
-        let mut is_by_product = |level: &Path| {
-            *verdicts.entry(level.to_owned()).or_insert_with(|| {
-                Folder::at(&self.dir.join(level), false).is_some()
-                    && !self.shared.repo.tracks(base, level).unwrap_or(false)
-            })
-        };
-        // git calls a file edited if it was committed with line ends that its attributes now forbid.
-        let sets_attributes = entries.iter().any(|entry| entry.path.ends_with(".gitattributes"));
-        entries.retain(|StatusEntry { state, path, .. }| {
-            let counts = match state {
-                State::Edited => sets_attributes || !self.is_as_checked_out(path),
-                State::Untracked => {
-                    !self.is_copy(path) && !from_the_top(path).any(&mut is_by_product)
-                }
-                State::Staged | State::Ignored => false,
-            };
-            counts && !is_off_limits(path, task_source)
-        });
-        Ok(entries)
     }
 }

@@ -67,12 +67,10 @@ impl Watch {
         result
     }
 
-    /// Declares that these files now match the index.
-    pub(super) fn settle<'a>(&mut self, files: impl Iterator<Item = &'a PathBuf>) {
+    /// Declares which of the touched paths now match the index.
+    pub(super) fn settle(&mut self, matches_index: impl Fn(&Path) -> bool) {
         if let Some(live) = self.catch_up() {
-            for file in files {
-                live.touched.remove(file);
-            }
+            live.touched.retain(|path| !matches_index(path));
         }
     }
 
