@@ -2,6 +2,7 @@
 
 #![allow(clippy::print_stdout)]
 
+mod bench;
 mod layers;
 mod package;
 mod real_agents;
@@ -11,6 +12,8 @@ use clap::Parser;
 
 #[derive(Debug, Parser)]
 enum Task {
+    /// Measure speed and memory with a scripted agent. Needs Linux, and npm for the peers
+    Bench(bench::Args),
     /// Check that each crate depends only on those below it
     Layers,
     /// Check that `cargo package` includes the licence and every embedded file
@@ -21,6 +24,7 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Bench(args) => bench::run(&args),
         Task::Layers => layers::check(),
         Task::Package => package::check(),
         Task::RealAgents(args) => real_agents::run(&args),

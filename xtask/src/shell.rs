@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use wreck_it_testkit::Sandbox;
 
 pub(crate) fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
@@ -31,6 +32,16 @@ pub(crate) fn release_binary() -> Result<PathBuf> {
     Ok(metadata()?.target_directory.join("release/wreck-it").into())
 }
 
+/// Puts the Rust toolchain itself on a sandbox's PATH, since rustup needs the user's HOME.
+pub(crate) fn link_rust(sandbox: &Sandbox) -> Result<()> {
+    let toolchain = PathBuf::from(sh(workspace(), "rustc --print sysroot")?).join("bin");
+    ["cargo", "rustc", "rustdoc"].iter().for_each(|tool| sandbox.link_tool(&toolchain.join(tool)));
+    for tool in ["cc", "ld"] {
+        sandbox.link_tool(&which::which(tool)?);
+    }
+    Ok(())
+}
+
 /// A folder under `target`, filled by `script` the first time that it is asked for.
 pub(crate) fn cached(name: &str, script: &str) -> Result<PathBuf> {
     let dir: PathBuf = metadata()?.target_directory.join("xtask").join(name).into();
@@ -45,8 +56,8 @@ pub(crate) fn cached(name: &str, script: &str) -> Result<PathBuf> {
     Ok(dir)
 }
 
-/// Runs xtask again, with these arguments, in a network namespace that has only loopback.
-pub(crate) fn run_offline(args: &[&str]) -> Result<()> {
+/// Runs this xtask command again, with `--offline`, in a network namespace that has only loopback.
+pub(crate) fn run_offline() -> Result<()> {
     let mut unshare = Command::new("unshare");
     unshare.args([
         "--net",
@@ -56,7 +67,11 @@ pub(crate) fn run_offline(args: &[&str]) -> Result<()> {
         r#"ip link set lo up; exec "$@""#,
         "sh",
     ]);
-    let status = unshare.arg(std::env::current_exe()?).args(args).status();
+    let status = unshare
+        .arg(std::env::current_exe()?)
+        .args(std::env::args_os().skip(1))
+        .arg("--offline")
+        .status();
     ensure!(
         status.context("this needs `unshare` (util-linux) and `ip` (iproute2)")?.success(),
         "it failed"

@@ -14,8 +14,8 @@ use crate::shell::{cached, metadata, release_binary, run_offline};
 
 const CLAUDE_CODE: &str = "@anthropic-ai/claude-code@2.1.358";
 
-/// What Claude Code's shell tool and the projects' builds need on PATH.
-const TOOLS: &[&str] = &["ar", "as", "bash", "cc", "ld", "node", "unshare"];
+/// What Claude Code's shell tool and these runs need on PATH.
+const TOOLS: &[&str] = &["bash", "node", "unshare"];
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -32,7 +32,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let projects = [projects::python()?, projects::rust()?];
     if !args.offline {
         release_binary()?;
-        return run_offline(&["real-agents", "--offline"]);
+        return run_offline();
     }
     let machine = Machine {
         wreck_it: metadata()?.target_directory.join("release/wreck-it").into(),

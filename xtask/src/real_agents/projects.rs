@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use wreck_it_testkit::{ModelServer, Turn};
+use wreck_it_testkit::{ModelServer, Sandbox, Turn};
 
 use super::Machine;
-use crate::shell::{cached, sh};
+use crate::shell::{cached, link_rust, sh, workspace};
 
 #[derive(Clone)]
 pub(super) struct Project {
@@ -16,7 +16,8 @@ pub(super) struct Project {
     download: PathBuf,
     /// Makes the checkout as its developers would have it. `$DOWNLOAD` is the folder above.
     setup: &'static str,
-    tools: Vec<PathBuf>,
+    /// Puts the language's tools on PATH.
+    link_tools: fn(&Sandbox) -> Result<()>,
     /// How wreck-it is started. Claude Code takes different flags from root and from others.
     run: &'static str,
     /// The check that wreck-it has to find by itself.
@@ -42,22 +43,26 @@ pub(super) fn python() -> Result<Project> {
         name: "itsdangerous 2.2.0 (Python)",
         setup: r#"echo .venv > .gitignore && git add -A && git commit -qm Import && python3 -m venv .venv &&
             .venv/bin/pip install --quiet --no-index --find-links "$DOWNLOAD/wheels" pytest freezegun -e ."#,
-        tools: vec![
-            Path::new(&sh(&download, "python3 -c 'import sys; print(sys.executable)'")?)
-                .with_file_name("python3"),
-        ],
+        link_tools: link_python,
         run: "wreck-it run --headless",
         check: "pytest",
         edits: [
             r#"printf '\n\ndef unpadded(data):\n    return data.rstrip(b"=")\n' >> src/itsdangerous/encoding.py"#,
-            r#"sed -i 's/return base64.urlsafe_b64encode(string).*/return unpadded(base64.urlsafe_b64encode(string))/' src/itsdangerous/encoding.py"#,
+            r#"sed -i 's/return \(base64.urlsafe_b64encode\|unpadded\)(string).*/return unpadded(base64.urlsafe_b64encode(string))/' src/itsdangerous/encoding.py"#,
             r#"printf 'from itsdangerous.encoding import unpadded\n\n\ndef test_unpadded():\n    assert unpadded(b"a==") == b"a"\n' > tests/test_unpadded.py"#,
         ],
         mistake: "sed -i 's/return base64.urlsafe_b64encode(string).*/return unpadded(string)/' src/itsdangerous/encoding.py",
-        broken_test: "test_encoding.py::test_base64",
+        broken_test: "TestURLSafeTimedSerializer::test_max_age",
         proof: ".venv/bin/pytest -q -p no:cacheprovider tests/test_unpadded.py && grep -q 'unpadded(base64' src/itsdangerous/encoding.py",
         download,
     })
+}
+
+/// The interpreter itself, since a version manager's stand-in for it needs the user's HOME.
+fn link_python(sandbox: &Sandbox) -> Result<()> {
+    let python = sh(workspace(), "python3 -c 'import sys; print(sys.executable)'")?;
+    sandbox.link_tool(&Path::new(&python).with_file_name("python3"));
+    Ok(())
 }
 
 pub(super) fn rust() -> Result<Project> {
@@ -67,11 +72,10 @@ pub(super) fn rust() -> Result<Project> {
            printf '[package]\nname = "x"\nedition = "2024"\n[dependencies]\nstrsim = "=0.11.1"\n[workspace]\n' > Cargo.toml
            cargo vendor --quiet > /dev/null; mv vendor/strsim source"#,
     )?;
-    let toolchain = PathBuf::from(sh(&download, "rustc --print sysroot")?).join("bin");
     Ok(Project {
         name: "strsim 0.11.1 (Rust)",
         setup: "printf 'target\\nCargo.lock\\n' > .gitignore && git add -A && git commit -qm Import",
-        tools: ["cargo", "rustc", "rustdoc"].map(|tool| toolchain.join(tool)).into(),
+        link_tools: link_rust,
         run: "unshare --user --map-user=1000 --map-group=1000 wreck-it run --headless",
         check: "cargo test",
         edits: [
@@ -102,7 +106,7 @@ impl Project {
             }
         });
         let mut repo = machine.sandbox(&model)?;
-        self.tools.iter().for_each(|tool| repo.link_tool(tool));
+        (self.link_tools)(&repo)?;
         repo.set_env("DOWNLOAD", &self.download);
         repo.sh(&format!(r#"cp -R "$DOWNLOAD/source/." . && {}"#, self.setup));
         repo.tasks_json(&json!([
