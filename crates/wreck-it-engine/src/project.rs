@@ -171,9 +171,9 @@ impl Project {
     }
 
     async fn source_is_tracked(&self, repo: &Repo) -> Result<bool, Problem> {
-        match (repo.resolve("HEAD").await?, self.source.path.strip_prefix(&repo.root)) {
-            (Some(head), Ok(path)) => Ok(repo.tracks(&head, path)?),
-            _ => Ok(false),
+        match repo.resolve("HEAD").await?.zip(self.source_in_repository()) {
+            Some((head, path)) => Ok(repo.tracks(&head, &path)?),
+            None => Ok(false),
         }
     }
 
@@ -181,6 +181,10 @@ impl Project {
     pub(crate) fn subfolder(&self) -> Result<PathBuf, Problem> {
         let inside = self.work_dir.strip_prefix(&self.git()?.0.root).map_err(std::io::Error::other);
         Ok(inside.doing("place", &self.work_dir)?.to_owned())
+    }
+
+    pub(crate) fn source_in_repository(&self) -> Option<PathBuf> {
+        Some(self.source.path.strip_prefix(&self.git().ok()?.0.root).ok()?.to_owned())
     }
 
     /// Patterns from the configuration.
@@ -196,6 +200,7 @@ impl Project {
                 .as_ref()
                 .map(|dir| self.work_dir.join(files::expand_home(dir))),
             subfolder: self.subfolder()?,
+            task_source: self.source_in_repository(),
             copy_ignored: self
                 .config
                 .copy_ignored

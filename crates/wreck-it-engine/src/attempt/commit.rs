@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use wreck_it_core::{CommitId, Setback, SetbackKind, Transcript, text};
 use wreck_it_host::git::Change;
-use wreck_it_host::slot::is_own_file;
 
 use super::{Attempt, Ran, Stage};
 use crate::prompt;
@@ -24,9 +23,7 @@ impl Attempt {
         let commit = outcome.map_err(refusal)?;
         let changes = self.shop.repo.changes(base, &commit)?;
         let off_limits = |Change { path, existed, .. }: &&Change| {
-            !existed && self.slot.is_copy(path)
-                || is_own_file(path)
-                || self.shop.source.as_ref() == Some(path)
+            !existed && self.slot.is_copy(path) || self.is_off_limits(path)
         };
         let fault = match changes.iter().find(off_limits) {
             Some(change) => format!("a hook added {} to the commit", change.path.display()),

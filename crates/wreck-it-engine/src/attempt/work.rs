@@ -1,6 +1,7 @@
 //! The first stage of an attempt: from a slot and a task to a commit that is worth checking.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -45,7 +46,10 @@ impl Attempt {
         // Whatever became of the agent, its files are taken first, so that they can be kept.
         let outcome = self.employ(base, &prompt, &launch).await;
         if let Ok(Work::Commit(commit)) = &outcome {
-            self.slot.check_out(base, commit).await?;
+            let theirs =
+                self.shop.repo.changes(base, commit)?.into_iter().map(|change| change.path);
+            let refused: Vec<_> = theirs.filter(|path| self.is_off_limits(path)).collect();
+            self.slot.check_out(base, &self.shop.repo.revert(commit, base, &refused)?).await?;
         }
         let snapshot = self.take_snapshot(base, outcome.is_err()).await;
         if let (Err(Halt::Provider(AgentError::CannotStart(problem))), Ok((left, _))) =
@@ -73,6 +77,11 @@ impl Attempt {
         self.work = Some(commit.clone());
         self.changed = changes.into_iter().map(|change| change.path).collect();
         Ok(Passed::Candidate(Some(commit)))
+    }
+
+    /// Whether a path is one that no task's commit may change.
+    pub(super) fn is_off_limits(&self, path: &Path) -> bool {
+        is_own_file(path) || self.shop.source.as_deref() == Some(path)
     }
 
     /// Makes the slot ready, and gives the prompt and a commit of the files that the agent gets.

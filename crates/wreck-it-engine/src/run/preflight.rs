@@ -55,7 +55,7 @@ pub(super) async fn survey(
         target: Target::new(Arc::clone(repo), branch).await?,
         secrets: pool.secrets(),
         subfolder: project.subfolder()?,
-        source: project.source.path.strip_prefix(&repo.root).ok().map(Into::into),
+        source: project.source_in_repository(),
         protect: project.patterns(config.protect.as_deref().unwrap_or_default())?,
         check_room: CheckRoom::new(config.verify_jobs.map_or(usize::MAX, usize::from)),
         repo: Arc::clone(repo),

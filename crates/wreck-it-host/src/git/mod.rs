@@ -1,10 +1,11 @@
 //! The user's repository.
 //!
-//! gix reads and writes objects. `git` does whatever involves refs, the index, hooks, signing or a
-//! remote, where only it does all that users have configured.
+//! gix reads and writes objects. `git` does whatever changes refs or an index, or involves hooks,
+//! signing or a remote, where only it does all that users have configured.
 
 mod cli;
 mod committer;
+mod handles;
 mod intent;
 mod landing;
 mod objects;

@@ -10,6 +10,7 @@ use gix::merge::blob::builtin_driver::text::Labels;
 use gix::merge::tree::TreatAsUnresolved;
 use wreck_it_core::CommitId;
 
+use super::handles::Lease;
 use super::{Repo, path_from};
 use crate::{Result, blocking, files};
 
@@ -42,15 +43,8 @@ pub(crate) struct Authorship {
 }
 
 impl Repo {
-    fn open(&self) -> Result<gix::Repository> {
-        if let Some(repo) = self.objects.get() {
-            return Ok(repo.to_thread_local());
-        }
-        // git has accepted this repository already, and its view of who may own one is what counts.
-        let options =
-            gix::open::Options::default().with_trust(gix::sec::Trust::Full).open_path_as_is(true);
-        let repo = gix::ThreadSafeRepository::open_opts(&self.git_dir, options)?;
-        Ok(self.objects.get_or_init(|| repo).to_thread_local())
+    fn open(&self) -> Result<Lease<'_>> {
+        self.handles.lease(&self.git_dir)
     }
 
     /// The commit of HEAD, if it is on this ref and gix can tell: it cannot read a reftable.
@@ -158,7 +152,8 @@ impl Repo {
 
     /// Whether a commit has a file or a folder at `path`.
     pub fn tracks(&self, commit: &CommitId, path: &Path) -> Result<bool> {
-        Ok(tree_of(&self.open()?, commit)?.lookup_entry_by_path(path)?.is_some())
+        let repo = self.open()?;
+        Ok(tree_of(&repo, commit)?.lookup_entry_by_path(path)?.is_some())
     }
 
     /// The bytes of a file in a commit.
@@ -210,6 +205,9 @@ impl Repo {
     }
 
     pub fn changes(&self, from: &CommitId, to: &CommitId) -> Result<Vec<Change>> {
+        if self.same_files(from, to)? {
+            return Ok(Vec::new());
+        }
         let repo = self.open()?;
         let (old, new) = (tree_of(&repo, from)?, tree_of(&repo, to)?);
         let options = gix::diff::Options::default().with_rewrites(None);

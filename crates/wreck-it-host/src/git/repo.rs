@@ -1,11 +1,11 @@
 //! Finds a repository, and answers questions about its branches and its checkout.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 use wreck_it_core::{CommitId, Problem};
 
+use super::handles::Handles;
 use super::{Git, StatusEntry, path_from};
 use crate::{Error, Result, files, process};
 
@@ -21,7 +21,7 @@ pub struct Repo {
     pub hooks_dir: PathBuf,
     pub(crate) objects_dir: PathBuf,
     pub(crate) object_format: String,
-    pub(super) objects: OnceLock<gix::ThreadSafeRepository>,
+    pub(super) handles: Handles,
 }
 
 /// A branch, and the checkout that is on it.
@@ -65,8 +65,8 @@ impl Repo {
             let message = format!("cannot locate the repository of {}", dir.display());
             return Err(Problem::new(message, "Move it to a path with no line break.").into());
         };
-        let (object_format, objects) = (format.display().to_string(), OnceLock::new());
-        Ok(Self { root, git_dir, common_dir, hooks_dir, objects_dir, object_format, objects })
+        let (object_format, handles) = (format.display().to_string(), Handles::default());
+        Ok(Self { root, git_dir, common_dir, hooks_dir, objects_dir, object_format, handles })
     }
 
     pub async fn require_recent_git(dir: &Path) -> Result<()> {

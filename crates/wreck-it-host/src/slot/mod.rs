@@ -48,6 +48,8 @@ pub struct Slot {
     staged: Option<CommitId>,
     /// Of the note that was written when the last agent started.
     handed_over: Stamp,
+    /// Where wreck-it last put HEAD.
+    head: Option<CommitId>,
     watch: Watch,
     _lock: Lock,
 }
@@ -196,13 +198,15 @@ impl Slot {
     /// Gives the slot a `.git` that nothing but wreck-it has written in, at `head`.
     fn reset_git_dir(&mut self, head: &CommitId) -> Result<()> {
         let Shared { mirror, options, .. } = &*self.shared;
+        let (old, branch) = (self.head.take(), Some(options.branch.as_str()));
         if self.watch.saw_git_dir_change() {
             files::create_private_dir(&self.dir)?;
-            mirror.build(&self.dir, Some(&options.branch), head)?;
-        } else {
-            Mirror::set_head(&self.dir, Some(&options.branch), head)?;
+            mirror.build(&self.dir, branch, head)?;
+            self.watch.trust_git_dir();
+        } else if old.as_ref() != Some(head) {
+            self.watch.overlook_git_dir(|| Mirror::set_head(&self.dir, branch, head))?;
         }
-        self.watch.trust_git_dir();
+        self.head = Some(head.clone());
         Ok(())
     }
 

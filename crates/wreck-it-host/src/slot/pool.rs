@@ -31,6 +31,8 @@ pub struct PoolOptions {
     pub branch: String,
     /// The work directory, within the repository.
     pub subfolder: PathBuf,
+    /// The task file, within the repository. It is never copied in.
+    pub task_source: Option<PathBuf>,
     /// Which ignored files to copy in, in place of the usual ones.
     pub copy_ignored: Option<Patterns>,
 }
@@ -199,6 +201,7 @@ impl Pool {
             record: Record::default(),
             staged: None,
             handed_over: files::Stamp::default(),
+            head: None,
             watch: Watch::default(),
             _lock: lock,
         };
