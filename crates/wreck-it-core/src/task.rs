@@ -83,6 +83,7 @@ impl Task {
     pub fn has_terms_of(&self, other: &Self) -> bool {
         (&self.verify, &self.acceptance_criteria, &self.may_edit, &self.outputs)
             == (&other.verify, &other.acceptance_criteria, &other.may_edit, &other.outputs)
+            && self.depends_on.iter().all(|id| other.depends_on.contains(id))
     }
 
     pub fn is_recurring(&self) -> bool {

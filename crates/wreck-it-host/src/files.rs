@@ -185,6 +185,11 @@ pub(crate) fn link(from: &Path, to: &Path) -> Result<()> {
     fs::hard_link(from, to).doing("link", to)
 }
 
+/// Whether a file has hard links.
+pub(crate) fn has_other_names(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|file| file.is_file() && file.nlink() > 1)
+}
+
 pub fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o111 != 0)
 }

@@ -14,6 +14,8 @@ pub struct Start {
     pub base: CommitId,
     /// The attempts that it needs, and that have not landed yet.
     pub rests_on: Vec<AttemptId>,
+    /// All attempts that `base` holds and that have not landed, needed or not.
+    pub sees: Vec<AttemptId>,
 }
 
 /// How far ahead of what has landed a task may start.
@@ -46,6 +48,7 @@ impl Speculation {
                 hopefuls.push((id, task, commit));
             }
         }
+        let mut sees: Vec<AttemptId> = train.hopefuls().into_iter().map(|(id, _)| id).collect();
         let task = if hopefuls.is_empty() {
             schedule.ready().find(may_start)?
         } else {
@@ -57,6 +60,11 @@ impl Speculation {
             task
         };
         let base = hopefuls.last().map_or(train.tip(), |&(.., commit)| commit).clone();
-        Some(Start { task, base, rests_on: hopefuls.iter().map(|&(id, ..)| id).collect() })
+        sees.truncate(
+            sees.iter()
+                .position(|id| hopefuls.last().is_some_and(|(last, ..)| last == id))
+                .map_or(0, |last| last + 1),
+        );
+        Some(Start { task, base, sees, rests_on: hopefuls.iter().map(|&(id, ..)| id).collect() })
     }
 }

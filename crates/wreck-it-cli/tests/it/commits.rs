@@ -129,3 +129,13 @@ fn code_is_pushed_only_with_push_and_never_by_force() {
     repo.run(&format!("{RUN} --push")).exits(1).says("is not pushed").says("git push origin main");
     assert_eq!((remote().as_str(), repo.landed().as_str()), ("Theirs", "a b c"));
 }
+
+#[test]
+fn a_hook_that_is_installed_during_a_run_applies() {
+    let repo = project("a", &format!(r#"touch "$OUT/working"; await go; {WRITES_ITS_FILE}"#));
+    let run = repo.spawn(RUN);
+    repo.wait_for("working");
+    hook(&repo, "pre-commit", r#"echo "not from $GIT_AUTHOR_EMAIL"; exit 1"#);
+    repo.signal("go");
+    run.finish().exits(1).says("the commit was refused: not from tester@example.com");
+}

@@ -266,13 +266,15 @@ fn no_kind_of_write_escapes_notice_in_a_slot_that_is_in_use() {
         ("mkdir -p x/y/z; echo > x/y/z/new", "A x/y/z/new"),
         ("echo more >> made/deep/file", "M made/deep/file"),
         ("chmod +x old/file", "M old/file"),
+        ("ln old/file other; echo more >> other", "M old/file A other"),
+        ("echo > .yarn/a.patch", "A .yarn/a.patch"),
         ("echo > old/new; echo > old/x.log; echo > tmp; rm tmp", "A old/new"),
         ("rm -r old; echo > old", "A old D old/file"),
         ("echo more >> kept.log", "M kept.log"),
         ("mv old moved; echo more >> moved/file", "A moved/file D old/file"),
         ("rm -r old; ln -s made old", "A old D old/file"),
         ("rm -r made; mkdir -p made/deep; echo other > made/deep/file", "M made/deep/file"),
-        ("rm .gitignore; echo > target/built", "D .gitignore A target/built"),
+        ("echo '*.gz' > .gitignore; echo > target/built", "M .gitignore A target/built"),
         (
             "for n in $(yes 1 | head -n 300 | grep -n 1); do echo > old/$n; rm old/$n; done; echo > last",
             "A last",
@@ -282,7 +284,12 @@ fn no_kind_of_write_escapes_notice_in_a_slot_that_is_in_use() {
             "case $ID in a) mkdir -p made/deep target; echo > made/deep/file;; b) {write};; c) echo > c;; esac"
         );
         let mut repo = project("a b c", &agent);
-        repo.commit(&[("old/file", "old\n"), ("kept.log", ""), (".gitignore", "target\n*.log\n")]);
+        repo.commit(&[
+            ("old/file", "old\n"),
+            ("kept.log", ""),
+            (".gitignore", "target\n*.log\n*.gz\n"),
+        ]);
+        repo.write(".yarn/state.gz", "");
         set_check(
             &mut repo,
             "git diff --quiet HEAD && [ ! -e old/x.log -a ! -e made/deep/litter ] && touch made/deep/litter && echo dirt >> README.md",
@@ -298,4 +305,17 @@ fn no_kind_of_write_escapes_notice_in_a_slot_that_is_in_use() {
             "{write}"
         );
     }
+}
+
+#[test]
+fn a_check_may_write_in_a_folder_that_was_copied_or_set_up() {
+    let mut repo = project("a b", WRITES_ITS_FILE);
+    repo.commit(&[(".gitignore", "data\nmade\n")]);
+    repo.write("data/db", "");
+    configure(
+        &repo,
+        "copy_ignored = ['data']\nsetup_command = 'mkdir made; touch made/db'\nmax_retries = 0",
+    );
+    set_check(&mut repo, "cat data/db made/db && touch data/db made/db");
+    repo.run(RUN).exits(0);
 }

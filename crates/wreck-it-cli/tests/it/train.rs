@@ -240,3 +240,16 @@ fn on_random_graphs_only_checked_trees_land_each_once_and_in_order() {
         );
     }
 }
+
+#[test]
+fn a_speculating_task_is_not_charged_for_a_bystanders_commit() {
+    let agent = r#"case $ID in x) echo > broken;; a) await checking; echo > a.txt;; b) touch "$OUT/b"; [ ! -f broken ] && echo > b.txt;; esac"#;
+    let mut repo = project("x a b<a", agent);
+    set_check(
+        &mut repo,
+        r#"touch "$OUT/checking"; until [ -e "$OUT/b" ]; do sleep 0.01; done; [ ! -f broken ]"#,
+    );
+    configure(&repo, "max_retries = 0");
+    repo.run(&format!("{RUN} --speculate")).exits(1);
+    assert_eq!(repo.statuses(), "x:failed a:completed b:completed");
+}

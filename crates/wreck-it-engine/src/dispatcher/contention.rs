@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use wreck_it_core::TaskId;
 
-use super::Dispatcher;
+use super::{Dispatcher, Flight};
 
 impl Dispatcher<'_> {
     pub(super) fn has_its_files_free(&self, task: &TaskId) -> bool {
@@ -21,11 +21,15 @@ impl Dispatcher<'_> {
     pub(super) fn board_candidates(&mut self) {
         let redoing = self.flights.values().filter(|flight| flight.has_agent);
         let claimed: Vec<PathBuf> = redoing.flat_map(|flight| flight.files.clone()).collect();
-        for (&id, flight) in &mut self.flights {
-            if flight.awaits_boarding && !overlap(&flight.files, &claimed) {
-                flight.awaits_boarding = false;
-                self.train.board(id);
-            }
+        let may_board = |(_, flight): &(_, &mut Flight)| {
+            flight.awaits_boarding && !overlap(&flight.files, &claimed)
+        };
+        let mut boarding: Vec<_> = self.flights.iter_mut().filter(may_board).collect();
+        // Ahead of those that were kept waiting for it.
+        boarding.sort_by_key(|(_, flight)| !self.contested.contains_key(&flight.task.id));
+        for (&id, flight) in boarding {
+            flight.awaits_boarding = false;
+            self.train.board(id);
         }
     }
 }

@@ -55,7 +55,11 @@ struct Flight {
     has_agent: bool,
     /// Attempts whose work it was started on, and that have not landed yet.
     rests_on: Vec<AttemptId>,
-    /// An outcome that counts only if those attempts land.
+    /// Those, and any others whose unlanded work was in its base.
+    sees: Vec<AttemptId>,
+    /// Whether its agent saw work that then did not land.
+    was_misled: bool,
+    /// What its agent came to, which counts only once all that it saw has landed.
     deferred: Option<Stage<Passed>>,
     /// While it has an agent, the files over which it conflicted last time. Then, those it changes.
     files: Vec<PathBuf>,
@@ -276,7 +280,7 @@ impl<'a> Dispatcher<'a> {
     }
 
     async fn settle_deferred(&mut self) -> Result<()> {
-        let is_due = |flight: &&mut Flight| flight.rests_on.is_empty() && flight.recalled.is_none();
+        let is_due = |flight: &&mut Flight| flight.sees.is_empty() && flight.recalled.is_none();
         while let Some((stage, attempt)) = self
             .flights
             .values_mut()

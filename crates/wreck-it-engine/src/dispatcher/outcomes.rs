@@ -14,6 +14,8 @@ use super::{Dispatcher, Flight};
 use crate::attempt::{Attempt, Halt, Passed, Stage, interruption};
 use crate::round::complete_epic;
 
+const MISLED: &str = "the work that it was started on did not land";
+
 const FAILURE_STREAK: u32 = 3;
 /// One more conflict in a row than this uses up an attempt.
 const FREE_CONFLICTS: u32 = 4;
@@ -38,11 +40,16 @@ impl Dispatcher<'_> {
         }
         let landing = flight.landing.take();
         match stage {
-            Ok(Passed::NothingToDo) | Err(Halt::Setback(_)) if !flight.rests_on.is_empty() => {
+            Ok(Passed::NothingToDo) | Err(Halt::Setback(_)) if !flight.sees.is_empty() => {
                 (flight.parked, flight.deferred) = (Some(attempt), Some(stage));
                 Ok(())
             }
+            Ok(Passed::NothingToDo) | Err(Halt::Setback(_)) if flight.was_misled => {
+                self.end(attempt, interruption(MISLED)).await
+            }
             Ok(Passed::Candidate(commit)) => {
+                // From here on, the train judges it on its own merits.
+                (flight.sees, flight.was_misled) = Default::default();
                 flight.files.clone_from(&attempt.changed);
                 (flight.parked, flight.awaits_boarding) = (Some(attempt), true);
                 commit.map_or(Ok(()), |commit| {
@@ -104,9 +111,11 @@ impl Dispatcher<'_> {
     fn withdraw(&mut self, id: AttemptId) {
         self.flights.remove(&id);
         self.train.remove(id);
-        self.recall("the work that it was started on did not land", |_, flight| {
-            flight.rests_on.contains(&id)
-        });
+        for flight in self.flights.values_mut().filter(|flight| flight.sees.contains(&id)) {
+            flight.sees.retain(|&seen| seen != id);
+            flight.was_misled = true;
+        }
+        self.recall(MISLED, |_, flight| flight.rests_on.contains(&id));
     }
 
     /// The task's place in the plan, unless a person has since taken it from this attempt.
@@ -117,7 +126,10 @@ impl Dispatcher<'_> {
 
     fn complete(&mut self, attempt: Box<Attempt>, completion: Completion) -> Result<()> {
         self.flights.remove(&attempt.id);
-        self.flights.values_mut().for_each(|flight| flight.rests_on.retain(|&id| id != attempt.id));
+        for flight in self.flights.values_mut() {
+            flight.rests_on.retain(|&id| id != attempt.id);
+            flight.sees.retain(|&id| id != attempt.id);
+        }
         self.contested.remove(&attempt.task.id);
         let position = self.position_of(&attempt);
         let summary = summary(&format!("Completed; {}.", completion.proof), "", &attempt.claim);

@@ -93,7 +93,7 @@ impl Dispatcher<'_> {
         Ok(())
     }
 
-    async fn start(&mut self, Start { task: position, base, rests_on }: Start) -> Result<()> {
+    async fn start(&mut self, Start { task: position, base, rests_on, sees }: Start) -> Result<()> {
         let task = self.backlog.plan().tasks()[position].clone();
         if let Some(feature) = task.unsupported() {
             return self.backlog.record(Event::Notice {
@@ -137,6 +137,8 @@ impl Dispatcher<'_> {
                 cancel_stage,
                 has_agent: true,
                 rests_on,
+                sees,
+                was_misled: false,
                 deferred: None,
                 files: self.contested.get(&attempt.task.id).cloned().unwrap_or_default(),
                 awaits_boarding: false,

@@ -12,15 +12,14 @@ use crate::git::{Committer, Git};
 use crate::{Result, files};
 
 /// In the order in which git runs them.
-pub(super) const HOOKS: [&str; 4] =
-    ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
+const HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
 
 const MESSAGE_FILE: &str = ".git/COMMIT_EDITMSG";
 
 impl Slot {
     /// Whether [`Self::commit`] runs anything of the user's.
     pub fn has_hooks(&self) -> bool {
-        !self.shared.hooks.is_empty()
+        HOOKS.iter().any(|hook| self.has_hook(hook))
     }
 
     /// Gives the commit, which is in the user's repository, or the status of a hook that refused.
@@ -53,13 +52,17 @@ impl Slot {
             None => self.draft_of_index(base, None)?,
         };
         let commit = committer.write(&self.shared.repo, &draft, base, &message, None).await?;
-        if self.shared.hooks.contains(&after) {
+        if self.has_hook(after) {
             self.reset_git_dir(&commit)?;
             self.share_index()?;
             // As in git, the commit stands whatever this hook says.
             self.run_hook(committer, after, &[], &mut sink).await?;
         }
         Ok(Ok(commit))
+    }
+
+    fn has_hook(&self, hook: &str) -> bool {
+        self.shared.settings.has_hook(&self.shared.repo, hook)
     }
 
     async fn run_hook(
@@ -69,7 +72,7 @@ impl Slot {
         args: &[&str],
         sink: &mut impl FnMut(&[u8]),
     ) -> Result<ExitStatus> {
-        if !self.shared.hooks.contains(&hook) {
+        if !self.has_hook(hook) {
             return Ok(ExitStatus::default());
         }
         let git =

@@ -12,7 +12,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use etcetera::BaseStrategy;
 use wreck_it_core::{CommitId, Digest, Problem, text};
 
-use super::commit::HOOKS;
 use super::mirror::Mirror;
 use super::provisions::Provisions;
 use super::snapshot::is_own_file;
@@ -45,8 +44,7 @@ pub(super) struct Shared {
     pub(super) mirror: Mirror,
     pub(super) provisions: Provisions,
     pub(super) submodules: Vec<Submodule>,
-    /// The commit hooks that the checkout has.
-    pub(super) hooks: Vec<&'static str>,
+    pub(super) settings: Settings,
     pub(super) lfs_store: PathBuf,
     /// The commit that is checked out.
     pub(super) head: Option<CommitId>,
@@ -88,7 +86,7 @@ impl Pool {
         let lfs_store = settings.get("lfs.storage").map_or("lfs".into(), ToString::to_string);
         let shared = Shared {
             submodules: Submodule::survey(&repo).await?,
-            hooks: HOOKS.into_iter().filter(|hook| settings.has_hook(&repo, hook)).collect(),
+            settings: settings.clone(),
             lfs_store: repo.common_dir.join(lfs_store),
             meta_dir: slots_dir.join(format!(".{name}")),
             repo,

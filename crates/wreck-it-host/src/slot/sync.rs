@@ -78,14 +78,27 @@ impl Slot {
         // The work directory may hold nothing that is committed yet.
         files::create_dir(&self.work_dir())?;
         if self.shared.submodules.is_empty() {
-            let (dir, repo) = (&self.dir, &self.shared.repo);
-            let is_kept = |path: &Path| {
-                Folder::at(&dir.join(path), true).is_some()
-                    && !repo.tracks(files, path).unwrap_or(true)
-            };
-            blocking(|| self.watch.all_is_well(dir, is_kept));
+            let mut watch = std::mem::take(&mut self.watch);
+            blocking(|| {
+                watch.all_is_well(&self.dir, |folder| self.is_left_to_tools(folder, files))
+            });
+            self.watch = watch;
         }
         Ok(removed)
+    }
+
+    /// The copies, and what the setup command made.
+    fn wanted(&self) -> impl Iterator<Item = &Path> {
+        self.shared.provisions.paths().chain(&self.record.generated).map(PathBuf::as_path)
+    }
+
+    /// Whether a folder that has outlasted [`Self::remove_strays`] holds only dependencies or build
+    /// output. One with such a name may also be there for the sake of a copy in it.
+    fn is_left_to_tools(&self, folder: &Path, commit: &CommitId) -> bool {
+        let holds_a_copy = || self.wanted().any(|path| path != folder && path.starts_with(folder));
+        Folder::at(&self.dir.join(folder), true).is_some()
+            && !holds_a_copy()
+            && !self.shared.repo.tracks(commit, folder).unwrap_or(true)
     }
 
     /// Whether the index holds `wanted`, and none of its files has been touched since.
@@ -108,20 +121,14 @@ impl Slot {
 
     /// Looks at `places` or, given none, everywhere.
     async fn remove_strays(&self, places: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        let wanted: HashSet<&Path> = self
-            .shared
-            .provisions
-            .paths()
-            .chain(&self.record.generated)
-            .map(PathBuf::as_path)
-            .collect();
+        let wanted: HashSet<&Path> = self.wanted().collect();
         let leads_to_wanted: HashSet<&Path> =
             wanted.iter().flat_map(|path| path.ancestors()).collect();
         let mut strays = Vec::new();
         let mut unsorted = self.outside_git(places).await?;
         while let Some(path) = unsorted.pop() {
             let on_disk = self.dir.join(&path);
-            if wanted.contains(path.as_path()) {
+            if path.ancestors().any(|level| wanted.contains(level)) {
             } else if leads_to_wanted.contains(path.as_path())
                 && on_disk.is_dir()
                 && !on_disk.is_symlink()

@@ -6,13 +6,19 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use walkdir::WalkDir;
 
+use crate::files;
 use crate::notify::Notifier;
 
 /// Past this, naming each path to git is slower than letting it look everywhere.
 const MOST_PATHS: usize = 200;
+
+/// A write through a hard link in an unwatched folder is not reported. So after work that took this
+/// long, next to which a full search costs nothing, there is a full search.
+const LONGEST_TRUST: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Default)]
 pub(super) struct Watch {
@@ -29,13 +35,21 @@ struct Live {
     /// Folders of dependencies and build output, whose insides are not watched.
     kept: HashSet<PathBuf>,
     git_dir_changed: bool,
+    /// When the slot was last known to be right.
+    since: Instant,
 }
 
 impl Watch {
     /// The files and folders that may have changed, or `None` for anything.
     pub(super) fn touched(&mut self) -> Option<Vec<PathBuf>> {
-        let touched = &self.catch_up()?.touched;
-        if touched.len() > MOST_PATHS || touched.iter().any(|path| sets_rules(path)) {
+        let root = self.root.clone();
+        let Live { touched, since, .. } = self.catch_up()?;
+        let reaches_further =
+            |path: &PathBuf| sets_rules(path) || files::has_other_names(&root.join(path));
+        if since.elapsed() > LONGEST_TRUST
+            || touched.len() > MOST_PATHS
+            || touched.iter().any(reaches_further)
+        {
             self.lose_track();
             return None;
         }
@@ -94,10 +108,12 @@ impl Watch {
                 touched,
                 kept: HashSet::new(),
                 git_dir_changed: false,
+                since: Instant::now(),
             })
         };
         self.live = self.live.take().or_else(everything).and_then(|mut live| {
             let touched = std::mem::take(&mut live.touched);
+            live.since = Instant::now();
             touched.iter().try_for_each(|path| live.cover(root, path, &is_kept))?;
             Some(live)
         });

@@ -102,7 +102,7 @@ impl World {
             let flight =
                 |id: AttemptId| Some((self.attempts[id.0 as usize], &self.rests_on.get(&id)?[..]));
             let start = self.speculation.next_start(&self.schedule, &self.train, flight, |_| true);
-            let Some(Start { task, base, rests_on }) = start else { return };
+            let Some(Start { task, base, rests_on, .. }) = start else { return };
             let in_base: Vec<usize> =
                 self.commits[&base].1.iter().map(|&id| self.attempts[id as usize]).collect();
             assert!(
