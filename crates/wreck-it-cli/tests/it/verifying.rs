@@ -164,6 +164,7 @@ fn what_is_not_in_the_commit_cannot_make_the_check_pass() {
         let mut repo = project("a", &format!("echo > a.txt; {agent}"));
         repo.commit(&[(".gitignore", "*.local\nbuild/\n")]);
         repo.write("node_modules/dep/index.js", "");
+        repo.write(".git/hooks/pre-commit", "#!/bin/sh\ntest -f node_modules/dep/index.js\n");
         set_check(&mut repo, &format!("[ ! -f a.txt ] || {check}"));
         repo.run(RUN).exits(1);
         assert_eq!(repo.landed(), "");

@@ -66,17 +66,19 @@ impl Attempt {
         self.collect_plans()?;
         self.pass_guard(&brief, &snapshot, &changes).await?;
         self.collect_outputs()?;
-        // With a change of manifests, what the agent installed is what the commit asks for.
-        if !changes.iter().any(|change| is_manifest(&change.path)) {
+        if !changes.is_empty() {
+            self.work = Some(self.commit(base).await?);
+        }
+        self.changed = changes.into_iter().map(|change| change.path).collect();
+        // After the hooks, which need the dependencies. With a change of manifests, what the agent
+        // installed is what the commit asks for.
+        if !self.changed.iter().any(|path| is_manifest(path)) {
             self.removed = self.slot.discard_touched_dependencies()?;
         }
-        if changes.is_empty() {
-            return self.unchanged();
+        match &self.work {
+            Some(commit) => Ok(Passed::Candidate(Some(commit.clone()))),
+            None => self.unchanged(),
         }
-        let commit = self.commit(base).await?;
-        self.work = Some(commit.clone());
-        self.changed = changes.into_iter().map(|change| change.path).collect();
-        Ok(Passed::Candidate(Some(commit)))
     }
 
     /// Whether a path is one that no task's commit may change.

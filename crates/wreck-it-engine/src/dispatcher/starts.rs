@@ -75,7 +75,6 @@ impl Dispatcher<'_> {
     /// slots when checks are slow.
     fn has_room(&self) -> bool {
         let agents = self.flights.values().filter(|flight| flight.has_agent).count();
-
         self.stopping.is_none()
             && self.shop.config.iteration_limit().is_none_or(|limit| self.tally.attempts < limit)
             && agents < self.jobs

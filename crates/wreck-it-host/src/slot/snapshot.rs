@@ -42,6 +42,12 @@ impl Slot {
         }
         forgotten.retain(|path| !is_off_limits(path, task_source));
         self.reset_git_dir(base)?;
+        if self.staged.is_none() {
+            // After a crash the index may name objects that were never finished.
+            files::remove(&self.index())?;
+            self.git("read-tree").arg(base.as_str()).run().await?;
+            self.watch.lose_track();
+        }
         let written = self.written_files()?;
         // `git add` applies the ignore rules itself, but is slow when given very many paths.
         let stage = if written.is_some() {
@@ -121,9 +127,6 @@ impl Slot {
         let repo = std::sync::Arc::clone(&self.shared.repo);
         let intact = self.dir.is_dir() && repo.has_commit(&base)?;
         if intact && repo.resolve(&reference).await?.is_none() {
-            // The index may name objects that were never finished, so every file is read again.
-            files::remove(&self.index())?;
-            self.git("-c core.sparseCheckout=false -c core.splitIndex=false -c core.fsmonitor=false read-tree").with(|program| program.env("GIT_DIR", &repo.git_dir)).arg(base.as_str()).run().await?;
             match self.snapshot(&base, None, true).await {
                 Ok(snapshot) if !repo.same_files(&snapshot.draft, &base)? => {
                     repo.set_ref(&reference, Some(&snapshot.draft)).await?;
