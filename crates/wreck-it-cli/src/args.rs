@@ -20,8 +20,11 @@ pub(crate) struct Place {
 
 impl Place {
     pub(crate) async fn open(&self) -> Result<Project, Problem> {
-        Project::open(self.work_dir.as_deref().unwrap_or(Path::new(".")), self.task_file.as_deref())
-            .await
+        Project::open(self.dir(), self.task_file.as_deref()).await
+    }
+
+    pub(crate) fn dir(&self) -> &Path {
+        self.work_dir.as_deref().unwrap_or(Path::new("."))
     }
 
     /// A command line for the user to type, about the same task file.
@@ -48,5 +51,5 @@ impl Place {
 
 /// Parses a flag's value, so that clap's message has the fix too.
 pub(crate) fn word<T: FromStr<Err = Problem>>(value: &str) -> Result<T, String> {
-    value.parse().map_err(|problem: Problem| format!("{problem}. {}", problem.fix))
+    value.parse().map_err(|problem: Problem| problem.with_fix())
 }

@@ -4,7 +4,6 @@ use std::process::ExitCode;
 
 use wreck_it_core::{Problem, StopReason};
 use wreck_it_engine::Ending;
-use wreck_it_providers::Unavailable;
 
 use crate::view::Terminal;
 
@@ -22,13 +21,20 @@ impl Exit {
     /// As after Ctrl+C: work is left, and the same command resumes it.
     const STOPPED: Self = Self(130);
 
+    pub(crate) fn refusing(refusal: &wreck_it_core::Refusal) -> Self {
+        match refusal {
+            wreck_it_core::Refusal::Input(_) => Self::BAD_INPUT,
+            wreck_it_core::Refusal::Agent(_) => Self::PROVIDER,
+        }
+    }
+
     pub(crate) fn of(ending: &Ending) -> Self {
         match ending.reason {
             StopReason::Finished if ending.is_complete() => Self::DONE,
             StopReason::Finished | StopReason::FailureStreak | StopReason::Broken { .. } => {
                 Self::NEEDS_A_PERSON
             }
-            StopReason::IterationLimit => Self::LIMIT,
+            StopReason::IterationLimit | StopReason::Budget { .. } => Self::LIMIT,
             StopReason::Provider { .. } => Self::PROVIDER,
             StopReason::Stopped => Self::STOPPED,
             StopReason::Interrupted { signal } => {
@@ -69,11 +75,9 @@ impl From<wreck_it_host::Error> for Refusal {
     }
 }
 
-impl From<Unavailable> for Refusal {
-    fn from(unavailable: Unavailable) -> Self {
-        match unavailable {
-            Unavailable::Misconfigured(problem) => problem.into(),
-            Unavailable::Missing(problem) => Self(problem, Exit::PROVIDER),
-        }
+impl From<wreck_it_core::Refusal> for Refusal {
+    fn from(refusal: wreck_it_core::Refusal) -> Self {
+        let exit = Exit::refusing(&refusal);
+        Self(refusal.into(), exit)
     }
 }

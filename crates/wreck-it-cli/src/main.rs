@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod exit;
+mod settings;
 mod view;
 
 use std::process::ExitCode;

@@ -1,23 +1,13 @@
 //! Settings, and their defaults.
 
+use std::collections::BTreeMap;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::Task;
-use crate::task::words;
-
-words! {
-    /// A kind of agent.
-    Provider, "model provider" {
-        /// The Claude Code CLI.
-        Claude = "claude",
-        /// Any shell command.
-        Command = "command",
-    }
-}
+use crate::{AgentSettings, DEFAULT_AGENT, Dollars, Price, Provider, Seconds, Task, Tokens};
 
 /// The settings of a run. A field is `None` where nobody has chosen a value.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -27,12 +17,24 @@ pub struct Config {
     pub model_provider: Option<Provider>,
     pub model: Option<String>,
     pub agent_command: Option<String>,
+    pub agent_program: Option<PathBuf>,
+    pub agent_args: Option<Vec<String>>,
+    pub api_endpoint: Option<String>,
+    #[serde(default)]
+    pub agents: BTreeMap<String, AgentSettings>,
+    /// By model or, for an agent that names none, by provider.
+    #[serde(default)]
+    pub prices: BTreeMap<String, Price>,
     pub verify_command: Option<String>,
     pub setup_command: Option<String>,
     pub jobs: Option<NonZeroUsize>,
     pub verify_jobs: Option<NonZeroUsize>,
     pub speculate: Option<bool>,
     pub max_iterations: Option<u64>,
+    #[serde(alias = "max_cost_usd")]
+    pub max_cost: Option<Dollars>,
+    pub max_tokens: Option<Tokens>,
+    pub max_time: Option<Seconds>,
     pub max_retries: Option<u32>,
     pub agent_timeout_seconds: Option<NonZeroU64>,
     pub verify_timeout_seconds: Option<NonZeroU64>,
@@ -43,11 +45,18 @@ pub struct Config {
 }
 
 impl Config {
-    /// The provider that is named, or that naming a command implies.
-    pub fn provider(&self) -> Provider {
-        let implied =
-            if self.agent_command.is_some() { Provider::Command } else { Provider::Claude };
-        self.model_provider.unwrap_or(implied)
+    /// The agent keys at the top of the file, over those in `[agents.default]`.
+    pub fn default_agent(&self) -> AgentSettings {
+        let top = AgentSettings {
+            model_provider: self.model_provider,
+            model: self.model.clone(),
+            agent_command: self.agent_command.clone(),
+            agent_program: self.agent_program.clone(),
+            agent_args: self.agent_args.clone(),
+            api_endpoint: self.api_endpoint.clone(),
+            ..AgentSettings::default()
+        };
+        top.over(&self.agents.get(DEFAULT_AGENT).cloned().unwrap_or_default())
     }
 
     /// The most attempts that one run may start, if there is a limit.

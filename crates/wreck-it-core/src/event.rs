@@ -1,11 +1,14 @@
 //! Everything that happens to a backlog. The journal stores these, and every view is made of them.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{AttemptId, CommitId, Digest, Problem, Status, TaskId, Usage};
+use crate::{
+    AttemptId, CommitId, Digest, Dollars, Problem, Seconds, Status, TaskId, Tokens, Usage,
+};
 
 /// An event and its time: one line of the journal, and of `--log-format json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +47,15 @@ pub enum Event {
         number: u32,
         allowed: u32,
         base: CommitId,
+        /// Its name, unless it is the default one.
+        #[serde(default)]
+        agent: Option<String>,
+    },
+    /// What the attempt has spent so far. It replaces the last such figure.
+    AgentSpent {
+        task: TaskId,
+        attempt: AttemptId,
+        usage: Usage,
     },
     AgentFinished {
         task: TaskId,
@@ -91,10 +103,16 @@ pub enum Event {
     TaskFailed {
         task: TaskId,
     },
-    /// No agent starts before `until`.
+    /// An agent is at a limit, or cannot be reached, and is not started before `until`.
     Waiting {
         until: Timestamp,
         reason: String,
+        /// Its name, unless it is the default one.
+        #[serde(default)]
+        agent: Option<String>,
+        /// Who takes its tasks meanwhile.
+        #[serde(default)]
+        fallback: Option<String>,
     },
     /// Something that a person should know.
     Notice {
@@ -112,11 +130,18 @@ pub struct RunSetup {
     /// How many tasks are waiting to be worked on.
     pub due: usize,
     pub branch: String,
+    /// What the default agent is, and what it can reach.
     pub agent: String,
+    /// The same for the others that the tasks may need, by name.
+    #[serde(default)]
+    pub agents: BTreeMap<String, String>,
     /// The project's check at the start of the run.
     pub check: Option<String>,
     pub jobs: usize,
     pub max_iterations: Option<u64>,
+    pub max_cost: Option<Dollars>,
+    pub max_tokens: Option<Tokens>,
+    pub max_time: Option<Seconds>,
     pub agent_timeout_seconds: u64,
     pub verify_timeout_seconds: u64,
     /// The remote that landed work is pushed to.
@@ -240,6 +265,8 @@ pub enum SetbackKind {
     RepeatedConflict,
     /// The agent's service could not be used.
     Provider,
+    /// The run reached its limit on cost, tokens or time.
+    Limit,
     /// The run was stopped or killed, or a person changed the task.
     Interrupted,
 }
@@ -247,7 +274,7 @@ pub enum SetbackKind {
 impl SetbackKind {
     /// Whether this uses up one of the task's attempts.
     pub fn is_failure(self) -> bool {
-        !matches!(self, Self::Conflict | Self::Provider | Self::Interrupted)
+        !matches!(self, Self::Conflict | Self::Provider | Self::Limit | Self::Interrupted)
     }
 }
 
@@ -270,6 +297,10 @@ pub enum StopReason {
     /// A person asked for it.
     Stopped,
     IterationLimit,
+    /// The limit on cost, tokens or time was reached, or spending can no longer be counted.
+    Budget {
+        problem: Problem,
+    },
     /// Several tasks failed in a row.
     FailureStreak,
     Interrupted {

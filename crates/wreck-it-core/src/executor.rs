@@ -5,18 +5,18 @@
 
 use std::time::Duration;
 
-use crate::{Agent, AgentError, CommitId, Launch, Reply, Task, Transcript, async_trait};
+use crate::{Agent, AgentError, CommitId, Observer, Profile, Refusal, Request, Task, async_trait};
 
 #[async_trait]
 pub trait Executor: Send + Sync {
-    /// What does the work and what it can reach, for the first lines of a run.
-    fn describe(&self) -> String;
+    /// What does the work, or why it cannot be used. It may be asked more than once.
+    async fn profile(&self) -> Result<Profile, Refusal>;
 
     /// Starts or continues the work. It is called again after [`Progress::StillWorking`].
     async fn advance(
         &self,
         assignment: &Assignment<'_>,
-        transcript: &mut dyn Transcript,
+        observer: &mut dyn Observer,
     ) -> Result<Progress, AgentError>;
 }
 
@@ -26,14 +26,13 @@ pub struct Assignment<'a> {
     pub task: &'a Task,
     /// The commit that the work starts from.
     pub base: &'a CommitId,
-    pub prompt: &'a str,
-    /// The slot that was made ready for this attempt.
-    pub launch: &'a Launch,
+    /// The prompt, and the slot that was made ready for this attempt.
+    pub request: Request<'a>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Progress {
-    Candidate { work: Work, reply: Reply },
+    Candidate { work: Work, message: String },
     StillWorking { ask_again_in: Duration },
 }
 
@@ -49,16 +48,16 @@ pub enum Work {
 /// A local agent is the simplest executor: it works in the slot until it is done.
 #[async_trait]
 impl<A: Agent> Executor for A {
-    fn describe(&self) -> String {
-        Agent::describe(self)
+    async fn profile(&self) -> Result<Profile, Refusal> {
+        Agent::profile(self).await
     }
 
     async fn advance(
         &self,
         assignment: &Assignment<'_>,
-        transcript: &mut dyn Transcript,
+        observer: &mut dyn Observer,
     ) -> Result<Progress, AgentError> {
-        let reply = self.work(assignment.prompt, assignment.launch, transcript).await?;
-        Ok(Progress::Candidate { work: Work::InSlot, reply })
+        let message = self.work(&assignment.request, observer).await?;
+        Ok(Progress::Candidate { work: Work::InSlot, message })
     }
 }

@@ -117,6 +117,9 @@ impl History {
                 self.last_attempt = self.last_attempt.max(*attempt);
                 self.update(task, |record| record.start(*attempt, *number, base, *at));
             }
+            Event::AgentSpent { task, attempt, usage } => {
+                self.update_attempt(task, *attempt, |attempt| attempt.usage = Some(*usage));
+            }
             Event::AgentFinished { task, attempt, usage } => {
                 self.update_attempt(task, *attempt, |attempt| attempt.usage = *usage);
             }
@@ -307,7 +310,14 @@ mod tests {
                 "start" => {
                     let (attempt, base) =
                         (history.next_attempt(), "0".repeat(40).try_into().unwrap());
-                    Event::AttemptStarted { task, attempt, number: 1, allowed: 3, base }
+                    Event::AttemptStarted {
+                        task,
+                        attempt,
+                        number: 1,
+                        allowed: 3,
+                        base,
+                        agent: None,
+                    }
                 }
                 "land" => {
                     let completion = Completion { commit: None, proof: Proof::Unverified };

@@ -110,7 +110,7 @@ impl fmt::Display for CommitId {
 }
 
 /// A short fingerprint that is the same in every release. It is not cryptographic.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Digest(String);
 
 impl Digest {

@@ -4,6 +4,7 @@
 //! Nothing here does I/O or needs an async runtime.
 
 mod agent;
+mod amounts;
 mod command;
 mod config;
 mod event;
@@ -14,11 +15,16 @@ mod plan;
 mod problem;
 mod source;
 mod task;
+mod team;
 pub mod text;
+mod usage;
 
-pub use agent::{Agent, AgentError, Launch, Reply, Transcript, Usage};
+pub use agent::{
+    Access, Activity, Agent, AgentError, Launch, Metering, Observer, Profile, Request,
+};
+pub use amounts::{Dollars, Seconds, Tokens};
 pub use command::Command;
-pub use config::{Config, Provider};
+pub use config::Config;
 pub use event::{
     CheckKind, Completion, Entry, Event, Kept, Landing, Proof, RunSetup, Setback, SetbackKind,
     Sighting, StopReason,
@@ -27,9 +33,11 @@ pub use executor::{Assignment, Executor, Progress, Work};
 pub use history::{AttemptRecord, History, Outcome, TaskRecord};
 pub use id::{AttemptId, CommitId, Digest, TaskId};
 pub use plan::{Need, Plan, PlanError};
-pub use problem::Problem;
+pub use problem::{Problem, Refusal};
 pub use source::{Listing, StatusChange, TaskSource};
 pub use task::{Artefact, ArtefactKind, Input, Kind, Role, Runtime, Status, Task};
+pub use team::{AgentSettings, DEFAULT_AGENT, Provider, Team};
+pub use usage::{Price, Usage};
 
 /// Implement [`Agent`] and [`Executor`] under this attribute.
 pub use async_trait::async_trait;

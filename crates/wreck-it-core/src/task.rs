@@ -40,6 +40,8 @@ pub struct Task {
     pub inputs: Vec<Input>,
     pub outputs: Vec<Artefact>,
     pub labels: Vec<String>,
+    /// The agent that is to do it, whatever its role and labels.
+    pub agent: Option<String>,
     pub runtime: Option<Runtime>,
     /// Fields in the source that would change what runs, and that wreck-it cannot honour.
     #[serde(skip)]
@@ -69,6 +71,7 @@ impl Task {
             inputs: Vec::new(),
             outputs: Vec::new(),
             labels: Vec::new(),
+            agent: None,
             runtime: None,
             unsupported_fields: Vec::new(),
         }
@@ -147,7 +150,7 @@ macro_rules! words {
             type Error = String;
 
             fn try_from(word: String) -> Result<Self, String> {
-                word.parse().map_err(|problem: $crate::Problem| format!("{problem}. {}", problem.fix))
+                word.parse().map_err(|problem: $crate::Problem| problem.with_fix())
             }
         }
 

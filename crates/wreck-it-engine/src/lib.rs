@@ -3,12 +3,12 @@
 //!
 //! ```no_run
 //! # use std::sync::Arc;
-//! # use wreck_it_core::{Executor, Problem};
+//! # use wreck_it_core::{Executor, Problem, Team};
 //! use wreck_it_engine::{Project, Run};
 //!
 //! # async fn example(agent: Arc<dyn Executor>) -> Result<(), Problem> {
 //! let project = Project::open(".".as_ref(), None).await?;
-//! let run = Run::prepare(project, agent, Vec::new()).await?;
+//! let run = Run::prepare(project, Team::new(agent), Vec::new()).await?;
 //! let listener = Box::new(|entry: &_| println!("{entry:?}"));
 //! let ending = run.execute(listener, std::future::pending()).await?;
 //! println!("{:?}", ending.reason);
@@ -19,8 +19,10 @@
 mod attempt;
 mod detect;
 mod dispatcher;
+mod doctor;
 mod guard;
 mod install;
+mod meter;
 mod overview;
 mod project;
 mod prompt;
@@ -30,6 +32,7 @@ mod target;
 mod tree;
 mod workshop;
 
+pub use doctor::{Finding, examine};
 pub use overview::{Overview, Situation, TaskView};
 pub use project::{AttemptView, Project};
 pub use run::{Ending, Preview, Run, SideBranch};

@@ -33,11 +33,19 @@ pub struct AttemptView {
 impl Project {
     /// `task_file` is relative to `work_dir`. The default is the configuration's, or `tasks.json`.
     pub async fn open(work_dir: &Path, task_file: Option<&Path>) -> Result<Self, Problem> {
+        Self::open_with(work_dir, task_file, |dir| Ok(config::load(dir)?)).await
+    }
+
+    pub(crate) async fn open_with(
+        work_dir: &Path,
+        task_file: Option<&Path>,
+        load_config: impl FnOnce(&Path) -> Result<Config, Problem>,
+    ) -> Result<Self, Problem> {
         let work_dir =
             work_dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
                 Problem::new(format!("{} is not a folder", work_dir.display()), "Check --work-dir.")
             })?;
-        let config = config::load(&work_dir)?;
+        let config = load_config(&work_dir)?;
         let task_file =
             task_file.or(config.task_file.as_deref()).unwrap_or(Path::new("tasks.json"));
         let name = task_file.display().to_string();

@@ -3,21 +3,24 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use wreck_it_core::{CommitId, Config, Executor};
+use wreck_it_core::{CommitId, Config, Team};
 use wreck_it_host::git::{Committer, Repo};
 use wreck_it_host::slot::{Installed, Pool};
 use wreck_it_host::{Patterns, Result, Secrets};
+use wreck_it_scheduler::Routing;
 use wreck_it_store::StateDir;
 
 use crate::attempt::CheckRoom;
 use crate::detect;
 use crate::install::{Installer, is_manifest};
+use crate::meter::Meter;
 use crate::target::Target;
 use crate::tree::Commit;
 
 pub(crate) struct Workshop {
     pub(crate) config: Config,
-    pub(crate) executor: Arc<dyn Executor>,
+    pub(crate) team: Team,
+    pub(crate) meter: Meter,
     pub(crate) repo: Arc<Repo>,
     pub(crate) committer: Committer,
     pub(crate) target: Target,
@@ -33,6 +36,10 @@ pub(crate) struct Workshop {
 }
 
 impl Workshop {
+    pub(crate) fn routing(&self) -> Routing<'_> {
+        Routing(&self.config.agents)
+    }
+
     /// The check that the settings name, or else the one that `commit` has of its own.
     pub(crate) fn project_check(&self, commit: &CommitId) -> Result<Option<String>> {
         match &self.config.verify_command {

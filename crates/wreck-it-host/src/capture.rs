@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use wreck_it_core::{Transcript, text};
+use wreck_it_core::text;
 
 use crate::{Result, Secrets, files};
 
@@ -30,6 +30,12 @@ impl<'a> Capture<'a> {
     pub fn new(path: PathBuf, secrets: &'a Secrets) -> Self {
         let (pending, opening, tail) = Default::default();
         Self { path, secrets, pending, opening, tail, total: 0, written: Ok(()) }
+    }
+
+    /// Takes any bytes, in any amount.
+    pub fn record(&mut self, bytes: &[u8]) {
+        self.pending.extend_from_slice(bytes);
+        self.release(self.pending.len().saturating_sub(self.secrets.margin()));
     }
 
     /// Completes the file, and returns an excerpt of the output that fits in a prompt.
@@ -62,13 +68,6 @@ impl<'a> Capture<'a> {
         self.total += bytes.len() as u64;
         self.tail.extend(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]);
         self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
-    }
-}
-
-impl Transcript for Capture<'_> {
-    fn record(&mut self, bytes: &[u8]) {
-        self.pending.extend_from_slice(bytes);
-        self.release(self.pending.len().saturating_sub(self.secrets.margin()));
     }
 }
 

@@ -8,8 +8,14 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use crate::TextFile;
 
 /// wreck-it's own credentials, which no agent or check needs.
-pub(crate) const OWN_VARIABLES: &[&str] =
-    &["GITHUB_TOKEN", "GH_TOKEN", "COPILOT_API_TOKEN", "TG_BOT_TOKEN", "TG_CHAT_ID"];
+pub(crate) const OWN_VARIABLES: &[&str] = &[
+    "GITHUB_TOKEN",
+    "GH_TOKEN",
+    "COPILOT_API_TOKEN",
+    "COPILOT_GITHUB_TOKEN",
+    "TG_BOT_TOKEN",
+    "TG_CHAT_ID",
+];
 
 const SECRET_WORDS: &[&str] =
     &["SECRET", "TOKEN", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "WEBHOOK", "APIKEY"];
@@ -111,25 +117,28 @@ fn dotenv_pairs(text: &str) -> impl Iterator<Item = (String, String)> {
     dotenvy::from_read_iter(text.as_bytes()).flatten().chain(as_written)
 }
 
+pub(crate) fn is_named_as_secret(name: &str) -> bool {
+    let upper = name.to_uppercase();
+    SECRET_WORDS.iter().any(|word| upper.contains(word))
+        || upper.rsplit('_').next().is_some_and(|last| SECRET_LAST_WORDS.contains(&last))
+}
+
 /// The secret parts of a variable, as (value, name).
 fn secrets_in(
     name: String,
     value: String,
     in_dotenv: bool,
 ) -> impl Iterator<Item = (String, String)> {
-    let upper = name.to_uppercase();
-    let last_word = upper.rsplit('_').next().unwrap_or_default();
-    let named_secret = SECRET_WORDS.iter().any(|word| upper.contains(word))
-        || SECRET_LAST_WORDS.contains(&last_word);
     let looks_random = value.len() >= 16
         && value.contains(|c: char| c.is_ascii_digit())
         && !value.contains([' ', '/', '.', ':']);
     let is_setting = value.starts_with('/') && Path::new(&value).exists()
-        || upper.ends_with("TOKENS")
+        || name.to_uppercase().ends_with("TOKENS")
         || STOCK_VALUES.contains(&value.to_lowercase().as_str());
     let password =
         url_password(&value).filter(|word| !STOCK_VALUES.contains(word)).map(str::to_owned);
-    let whole = ((named_secret || in_dotenv && looks_random) && !is_setting).then_some(value);
+    let whole =
+        ((is_named_as_secret(&name) || in_dotenv && looks_random) && !is_setting).then_some(value);
     let secrets = whole.into_iter().chain(password).filter(|secret| secret.len() >= MIN_LENGTH);
     secrets.map(move |secret| (secret, name.clone()))
 }

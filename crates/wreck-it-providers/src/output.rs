@@ -1,4 +1,8 @@
-//! Holds on to a bounded part of what a program prints.
+//! Reads what programs and services send, in bounded memory and whatever is missing from it.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
 
 /// The last bytes of a stream.
 #[derive(Debug, Default)]
@@ -14,15 +18,36 @@ impl Tail {
         self.0.extend_from_slice(bytes);
     }
 
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.0[self.0.len().saturating_sub(Self::BYTES)..]
+    }
+
     pub(crate) fn text(&self) -> String {
-        String::from_utf8_lossy(&self.0[self.0.len().saturating_sub(Self::BYTES)..])
-            .trim()
-            .to_owned()
+        String::from_utf8_lossy(self.bytes()).trim().to_owned()
     }
 
     pub(crate) fn last_line(&self) -> String {
         wreck_it_core::text::headline(self.text().lines().last().unwrap_or_default(), 300)
     }
+}
+
+/// A string as it is, and any other value as JSON.
+pub(crate) fn plain(value: &Value) -> Cow<'_, str> {
+    match value {
+        Value::Null => "".into(),
+        Value::String(text) => text.into(),
+        other => other.to_string().into(),
+    }
+}
+
+/// A count that may be missing.
+pub(crate) fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0).min(u64::from(u32::MAX) << 8)
+}
+
+/// The items of an array that may be missing.
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Cuts a stream into lines, and drops any that is too long to be an event worth reading.

@@ -3,11 +3,13 @@
 //!
 //! Both are pure. They are told what happened and the time, and answer with what to do.
 
+mod routing;
 mod schedule;
 mod speculation;
 mod standing;
 mod train;
 
+pub use routing::Routing;
 pub use schedule::{Schedule, default_jobs};
 pub use speculation::{Speculation, Start};
 pub use standing::{Gives, Standing, next_round};

@@ -20,6 +20,10 @@ const UNSUPPORTED: &[&str] = &[
     "tasks_dir",
 ];
 
+/// Keys that only an agent's table takes.
+const AGENT_ONLY: &[&str] =
+    &["context_tokens", "escalate_to", "fallback", "labels", "max_turns", "roles"];
+
 /// The configuration of a work directory. Having none is fine.
 pub fn load(work_dir: &Path) -> Result<Config> {
     if work_dir.join(".wreck-it.toml").exists() {
@@ -43,6 +47,14 @@ fn explain(error: &toml::de::Error, file: &str) -> Problem {
             format!("this version of wreck-it does not support \"{key}\""),
             "Remove it.",
         ),
+        Some(key) if AGENT_ONLY.contains(&key) => Problem::new(
+            format!("\"{key}\" is a setting of one agent"),
+            "Move it under [agents.default], or another [agents.NAME].",
+        ),
+        Some(key) if belongs_at_the_top(key) => Problem::new(
+            format!("\"{key}\" is inside a table, where it has no meaning"),
+            "Move it above the file's first [table].",
+        ),
         Some(key) => Problem::new(
             format!("\"{key}\" is not a setting"),
             format!("Did you mean \"{}\"?", text::nearest(key, quoted).unwrap_or_default()),
@@ -53,4 +65,9 @@ fn explain(error: &toml::de::Error, file: &str) -> Problem {
         }
     };
     problem.at(format_args!("{PATH}:{line}"))
+}
+
+fn belongs_at_the_top(key: &str) -> bool {
+    let alone = toml::Table::from_iter([(key.to_owned(), true.into())]).try_into::<Config>();
+    !alone.is_err_and(|error| error.message().starts_with("unknown field"))
 }

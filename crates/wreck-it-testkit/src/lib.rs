@@ -6,6 +6,6 @@ mod model;
 mod process;
 mod sandbox;
 
-pub use model::{ModelRequest, ModelServer, Turn};
+pub use model::{Dialect, ModelRequest, ModelServer, Turn};
 pub use process::{Finished, Running, is_alive, wait_until};
 pub use sandbox::Sandbox;

@@ -16,8 +16,8 @@ use crate::{Finished, Running, wait_until};
 /// All that is on PATH, so that no agent or tool on the machine can be picked up.
 const TOOLS: &[&str] = &[
     "basename", "cat", "chmod", "cp", "dirname", "env", "git", "grep", "head", "ln", "ls", "mkdir",
-    "mv", "nohup", "rm", "rmdir", "sed", "setsid", "sh", "sleep", "touch", "tr", "uname", "wc",
-    "yes",
+    "mkfifo", "mv", "nohup", "rm", "rmdir", "sed", "setsid", "sh", "sleep", "touch", "tr", "uname",
+    "wc", "yes",
 ];
 
 /// Scripts find the repository in `$REPO`, and a folder outside it, for leaving signs, in `$OUT`.
@@ -63,6 +63,8 @@ impl Sandbox {
         env.extend([
             ("GIT_CONFIG_NOSYSTEM".to_owned(), "1".into()),
             ("TZ".to_owned(), "UTC".into()),
+            // Nothing can listen there, so an Ollama on this machine is never found.
+            ("OLLAMA_HOST".to_owned(), "127.0.0.1:0".into()),
         ]);
         let sandbox = Self { repo, out, home, bin, env, commands: AtomicUsize::new(0), _dir: dir };
         TOOLS.iter().for_each(|tool| sandbox.link_tool(&which::which(tool).expect(tool)));

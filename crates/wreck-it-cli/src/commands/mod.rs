@@ -2,6 +2,7 @@
 
 mod clean;
 mod demo;
+mod doctor;
 mod init;
 mod retry;
 mod run;
@@ -20,6 +21,8 @@ pub(crate) enum Cli {
     Demo(demo::Args),
     /// Write a task file with three sample tasks
     Init(init::Args),
+    /// Check git, the settings, the tasks, the agents and the check, and say how to fix each
+    Doctor(Box<doctor::Args>),
     /// Work through the task file
     Run(Box<run::Args>),
     /// Say what is done, what is running and what is stuck
@@ -41,6 +44,7 @@ impl Cli {
         match self {
             Self::Demo(args) => demo::execute(args).await,
             Self::Init(args) => init::execute(args).await,
+            Self::Doctor(args) => doctor::execute(*args).await,
             Self::Run(args) => run::execute(*args).await,
             Self::Status(args) => status::execute(args).await,
             Self::Stop(args) => stop::execute(args).await,

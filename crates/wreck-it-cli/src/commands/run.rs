@@ -2,12 +2,13 @@
 
 use std::num::NonZeroUsize;
 
-use wreck_it_core::{Config, Problem, Provider, TaskId, text};
+use wreck_it_core::{Config, Problem, TaskId, text};
 use wreck_it_engine::{Preview, Run};
 use wreck_it_host::signals;
 
 use crate::args::{Place, word};
 use crate::exit::{Exit, Outcome};
+use crate::settings::Settings;
 use crate::view::{self, Format, Log, Terminal, Tone};
 
 #[derive(Debug, clap::Args)]
@@ -19,21 +20,8 @@ pub(crate) struct Args {
     #[arg(long)]
     headless: bool,
 
-    /// The kind of agent: claude or command [default: command if one is named, else claude]
-    #[arg(long, value_name = "NAME", env = "WRECK_IT_MODEL_PROVIDER", value_parser = word::<Provider>)]
-    model_provider: Option<Provider>,
-
-    /// The model that the agent is to use
-    #[arg(long, value_name = "NAME", env = "WRECK_IT_MODEL")]
-    model: Option<String>,
-
-    /// A shell command that is the agent. It gets the prompt on stdin
-    #[arg(long, value_name = "COMMAND", env = "WRECK_IT_AGENT_COMMAND", hide_env_values = true)]
-    agent_command: Option<String>,
-
-    /// A shell command that must pass before a task lands [default: the project's own tests]
-    #[arg(long, value_name = "COMMAND", env = "WRECK_IT_VERIFY_COMMAND", hide_env_values = true)]
-    verify_command: Option<String>,
+    #[command(flatten)]
+    settings: Settings,
 
     /// The most attempts that this run may make; 0 is unlimited [default: 100]
     #[arg(long, value_name = "N", env = "WRECK_IT_MAX_ITERATIONS")]
@@ -69,17 +57,7 @@ pub(crate) struct Args {
 
 impl Args {
     fn over(&self, file: Config) -> Config {
-        // Choosing an agent sets aside the file's choice of another, with its command and model.
-        let provider =
-            self.model_provider.or(self.agent_command.as_ref().map(|_| Provider::Command));
-        let keeps_agent = provider.is_none_or(|provider| provider == file.provider());
         Config {
-            model_provider: provider.or(file.model_provider),
-            model: self.model.clone().or(file.model.filter(|_| keeps_agent)),
-            agent_command: self.agent_command.clone().or(file
-                .agent_command
-                .filter(|_| keeps_agent || provider == Some(Provider::Command))),
-            verify_command: self.verify_command.clone().or(file.verify_command),
             max_iterations: self.max_iterations.or(file.max_iterations),
             jobs: self.jobs.or(file.jobs),
             verify_jobs: self.verify_jobs.or(file.verify_jobs),
@@ -97,14 +75,8 @@ pub(crate) async fn execute(args: Args) -> Outcome {
     if !args.dry_run {
         project.repair_checkout().await?;
     }
-    let executor = match wreck_it_providers::select(&project.config) {
-        Ok(executor) => executor,
-        // A fault in the task file is the nearer one to put right.
-        Err(unavailable) => {
-            return Err(project.overview().map_or_else(Into::into, |_| unavailable.into()));
-        }
-    };
-    let run = Run::prepare(project, executor, args.only).await?;
+    let team = args.settings.apply(&mut project.config);
+    let run = Run::prepare(project, team, args.only).await?;
     if args.dry_run {
         preview(run.preview());
         return Ok(Exit::DONE);

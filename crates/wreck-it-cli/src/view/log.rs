@@ -1,6 +1,6 @@
 //! A run's events as lines.
 
-use wreck_it_core::{CheckKind, Entry, Event, RunSetup, TaskId, text};
+use wreck_it_core::{CheckKind, Entry, Event, RunSetup, Seconds, TaskId, text};
 
 use super::{Terminal, Tone, local};
 
@@ -36,8 +36,13 @@ impl Log {
         let mut about = |task: &TaskId, tone, text: String| say(tone, format!("[{task}] {text}"));
         match event {
             Event::RunStarted(run) => setup(&mut self.terminal, run),
-            Event::AttemptStarted { task, number, allowed, .. } => {
-                about(task, Tone::Plain, format!("agent started, attempt {number} of {allowed}"));
+            Event::AttemptStarted { task, number, allowed, agent, .. } => {
+                let name = agent.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
+                about(
+                    task,
+                    Tone::Plain,
+                    format!("agent{name} started, attempt {number} of {allowed}"),
+                );
             }
             Event::CheckStarted { task, kind, command, .. } => {
                 let doing = match kind {
@@ -70,14 +75,22 @@ impl Log {
             Event::StatusSet { task, status } => {
                 about(task, Tone::Plain, format!("set to {status} by hand"))
             }
-            Event::Waiting { until, reason } => say(
-                Tone::Plain,
-                format!("waiting until {}: {reason}", local(*until, "%a %H:%M:%S %Z")),
-            ),
+            Event::Waiting { until, reason, agent, fallback } => {
+                let what = match (agent, fallback) {
+                    (_, Some(fallback)) => format!("agent {fallback} stands in"),
+                    (Some(agent), None) => format!("agent {agent} is waiting"),
+                    (None, None) => "waiting".to_owned(),
+                };
+                say(
+                    Tone::Plain,
+                    format!("{what} until {}: {reason}", local(*until, "%a %b %-d %H:%M:%S %Z")),
+                );
+            }
             Event::Notice { text } => say(Tone::Plain, format!("note: {text}")),
             Event::SourceRead { .. }
             | Event::SourceWritten { .. }
             | Event::TaskReopened { .. }
+            | Event::AgentSpent { .. }
             | Event::AgentFinished { .. }
             | Event::CandidateReady { .. }
             | Event::CheckFinished { .. }
@@ -103,27 +116,24 @@ pub(crate) fn setup(terminal: &mut Terminal, run: &RunSetup) {
         || "no limit on attempts".to_owned(),
         |limit| text::count(limit as usize, "attempt"),
     );
+    let budget = [
+        run.max_cost.map(|it| it.to_string()),
+        run.max_tokens.map(|it| it.to_string()),
+        run.max_time.map(|it| it.to_string()),
+    ];
+    let budget: Vec<_> = budget.into_iter().flatten().chain([attempts]).collect();
     let limits = format!(
-        "{attempts}; {} for each agent, {} for each check",
-        span(run.agent_timeout_seconds),
-        span(run.verify_timeout_seconds)
+        "{}; {} for each agent, {} for each check",
+        budget.join(", "),
+        Seconds(run.agent_timeout_seconds),
+        Seconds(run.verify_timeout_seconds)
     );
-    for (label, value) in [
-        ("runtime", "local"),
-        ("agent", &run.agent),
-        ("check", run.check.as_deref().unwrap_or(no_check)),
-        ("jobs", &run.jobs.to_string()),
-        ("limits", &limits),
-    ] {
-        terminal.line(&format!("  {label:8} {value}"));
-    }
+    let mut row = |label: &str, value: &str| terminal.line(&format!("  {label:8} {value}"));
+    row("runtime", "local");
+    row("agent", &run.agent);
+    run.agents.iter().for_each(|(name, agent)| row("", &format!("{name}: {agent}")));
+    row("check", run.check.as_deref().unwrap_or(no_check));
+    row("jobs", &run.jobs.to_string());
+    row("limits", &limits);
     terminal.line("");
-}
-
-fn span(seconds: u64) -> String {
-    if seconds.is_multiple_of(60) {
-        format!("{} min", seconds / 60)
-    } else {
-        format!("{seconds} s")
-    }
 }

@@ -59,9 +59,9 @@ fn headline(ending: &Ending) -> (Tone, String) {
         StopReason::FailureStreak => {
             stopped("three tasks failed in a row, so something more general may be wrong.")
         }
-        StopReason::Provider { problem } | StopReason::Broken { problem } => {
-            stopped(&problem.message)
-        }
+        StopReason::Budget { problem }
+        | StopReason::Provider { problem }
+        | StopReason::Broken { problem } => stopped(&problem.message),
     }
 }
 
@@ -83,7 +83,10 @@ fn list(terminal: &mut Terminal, title: &str, tasks: &[TaskView], place: &Place)
 
 fn notes(ending: &Ending, left: &[TaskView]) -> Vec<String> {
     let mut notes = ending.notes.clone();
-    if let StopReason::Provider { problem } | StopReason::Broken { problem } = &ending.reason {
+    if let StopReason::Budget { problem }
+    | StopReason::Provider { problem }
+    | StopReason::Broken { problem } = &ending.reason
+    {
         notes.push(problem.fix.clone());
     }
     let base_is_failing = |view: &TaskView| matches!(view.situation, Situation::Failed(Some(last)) | Situation::Ready(Some(last)) if last.kind == SetbackKind::FailingBase);

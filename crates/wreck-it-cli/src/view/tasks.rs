@@ -1,7 +1,7 @@
 //! Tasks as rows and counts.
 
 use unicode_width::UnicodeWidthStr;
-use wreck_it_core::{Completion, Status, Usage, text};
+use wreck_it_core::{Completion, Dollars, Status, Usage, text};
 use wreck_it_engine::{Situation, TaskView};
 
 use super::terminal::inert;
@@ -77,6 +77,7 @@ pub(crate) fn completion(Completion { commit, proof }: &Completion) -> String {
 
 pub(crate) fn spending(usage: Usage) -> String {
     let cost =
-        usage.cost_usd.map_or_else(|| "cost unknown".to_owned(), |cost| format!("${cost:.2}"));
-    format!("{} tokens in, {} out, {cost}", usage.input_tokens, usage.output_tokens)
+        usage.cost_usd.map_or_else(|| "cost unknown".to_owned(), |cost| Dollars(cost).to_string());
+    let caveat = if usage.approximate { " (partly estimated or unreported)" } else { "" };
+    format!("{} tokens in, {} out, {cost}{caveat}", usage.input_tokens, usage.output_tokens)
 }

@@ -134,7 +134,7 @@ fn a_broken_config() {
         (
             "model_provider = 'gpt'",
             r#"config.toml:1: "gpt" is not a known model provider"#,
-            "claude, command",
+            "claude, codex",
         ),
         ("verify_command = cargo test", "config.toml:1:", "Correct this line"),
         ("slots_dir = 'slots'", "is inside the repository", "outside the repository"),
@@ -149,7 +149,7 @@ fn bad_arguments() {
     let repo = project("setup", WRITES_ITS_FILE);
     repo.write("check.sh", "true");
     for (arguments, message, fix) in [
-        ("run --model-provider gpt", r#""gpt" is not a known model provider"#, "claude, command"),
+        ("run --model-provider gpt", r#""gpt" is not a known model provider"#, "claude, codex"),
         ("run --log-format xml", "invalid value 'xml'", "text, json"),
         ("run --jobs 0", "invalid value '0'", "--jobs"),
         ("run --goal 'Build it'", "unexpected argument '--goal'", "--help"),

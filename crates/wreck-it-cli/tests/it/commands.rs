@@ -45,7 +45,7 @@ fn a_dry_run_shows_the_order_and_changes_nothing() {
   agent    `sh "$OUT/agent.sh"`, with your rights and no sandbox
   check    cargo test
   jobs     4
-  limits   100 attempts; 60 min for each agent, 30 min for each check
+  limits   100 attempts; 1h for each agent, 30m for each check
 
 Order:
    1. [first] Do first

@@ -3,20 +3,24 @@
 #![allow(clippy::unwrap_used)]
 
 mod bad_input;
+mod budgets;
+mod built_in;
 mod checkout;
 mod commands;
 mod commits;
 mod crashes;
+mod doctor;
 mod guard;
 mod ordering;
 mod processes;
 mod providers;
+mod routing;
 mod slots;
 mod statuses;
 mod train;
 mod verifying;
 
-use wreck_it_testkit::Sandbox;
+use wreck_it_testkit::{ModelServer, Sandbox};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_wreck-it");
 const RUN: &str = "wreck-it run --headless";
@@ -29,6 +33,16 @@ fn project(tasks: &str, agent: &str) -> Sandbox {
     let mut sandbox = Sandbox::new(BINARY);
     sandbox.tasks(tasks);
     sandbox.agent(agent);
+    sandbox
+}
+
+/// A repository with these tasks, for the built-in agent of `provider` to do with `model`.
+fn built_in_project(tasks: &str, provider: &str, model: &ModelServer) -> Sandbox {
+    let mut sandbox = Sandbox::new(BINARY);
+    sandbox.tasks(tasks);
+    sandbox.set_env("WRECK_IT_MODEL_PROVIDER", provider);
+    sandbox.set_env("WRECK_IT_MODEL", "scripted");
+    sandbox.set_env("WRECK_IT_API_ENDPOINT", model.url());
     sandbox
 }
 

@@ -111,3 +111,101 @@ fn an_agent_that_did_start_only_fails_its_attempt_with_127() {
     let repo = project("a", "echo $N > a.txt; [ $N = 2 ] || no-such-tool");
     repo.run(RUN).exits(0).says("attempt failed: the agent ended on a command that cannot start");
 }
+
+#[test]
+fn a_limit_whose_reset_is_past_or_unstated_is_backed_off_from() {
+    let unstated = r#"echo '{"type":"result","is_error":true,"api_error_status":429}'; exit 1"#;
+    for script in [limited_until(1_000), unstated.to_owned()] {
+        let repo = with_claude(&script);
+        let run = repo.spawn(&format!("{RUN} --jobs 2"));
+        run.wait_to_say("waiting until");
+        run.signal(2);
+        run.finish().exits(130).says("0 attempts");
+        assert_eq!(repo.statuses(), "a:pending b:pending");
+    }
+}
+
+#[test]
+fn what_an_agent_merely_says_is_no_limit_and_no_signal() {
+    let agent = r#"cat "$OUT/prompt-a-$N"; echo 'I will not write <promise>DONE</promise>.'
+        echo '429 Too Many Requests: usage limit reached' >&2; [ $N = 2 ] && exit 1; [ $N = 1 ] || echo > a.txt"#;
+    let repo = project("a", agent);
+    repo.run(RUN)
+        .exits(0)
+        .says("the agent changed nothing")
+        .says("3 attempts")
+        .never_says("waiting");
+}
+
+#[test]
+fn a_program_that_is_signed_out_stops_the_run_with_how_to_sign_in() {
+    for (name, fix) in [
+        ("codex", "codex login"),
+        ("gemini", "GEMINI_API_KEY"),
+        ("copilot", "copilot login"),
+        ("opencode", "opencode auth login"),
+    ] {
+        let repo = Sandbox::new(BINARY);
+        repo.tasks("a");
+        repo.script_tool(name, "echo 'Error: Not logged in.' >&2; echo 'Some advice' >&2; exit 1");
+        repo.run(RUN).exits(4).says("Not logged in").says(fix);
+        assert_eq!(repo.statuses(), "a:pending");
+    }
+}
+
+#[test]
+fn only_copilot_gets_a_github_token_and_the_general_one_only_in_ci() {
+    for (env, expected) in [("COPILOT_API_TOKEN=own", "own"), ("", ""), ("CI=true", "general")] {
+        let repo = Sandbox::new(BINARY);
+        repo.tasks("a");
+        repo.write("tools/my copilot", "#!/bin/sh\necho \"$GITHUB_TOKEN$COPILOT_API_TOKEN$COPILOT_GITHUB_TOKEN\" > token; echo \"$*\" > args\necho '{\"type\":\"result\",\"exitCode\":0}'");
+        let flags = "--model-provider copilot --agent-program 'tools/my copilot' --agent-arg --max-ai-credits=5";
+        repo.run(&format!(
+            "GITHUB_TOKEN=general {env} {RUN} {flags} --verify-command '! env | grep TOKEN'"
+        ))
+        .exits(0);
+        assert_eq!(repo.read("token").trim(), expected);
+        assert!(repo.read("args").ends_with(" --max-ai-credits=5\n"));
+    }
+}
+
+#[test]
+fn codex_keeps_its_sandbox_unless_that_cannot_start() {
+    for (probe, mode, message) in [
+        ("exit 0", "workspace-write", "in its own sandbox"),
+        ("echo 'error: unknown command' >&2; exit 2", "workspace-write", "in its own sandbox"),
+        (
+            "echo 'bwrap: No permissions' >&2; exit 1",
+            "danger-full-access",
+            "its own cannot start here",
+        ),
+    ] {
+        let repo = Sandbox::new(BINARY);
+        repo.tasks("a");
+        repo.script_tool("codex", &format!(r#"[ $1 = sandbox ] && {{ {probe}; }}; echo "$*" > args; echo '{{"type":"turn.completed"}}'"#));
+        repo.run(RUN).exits(0).says(message);
+        assert!(repo.read("args").contains(&format!("--sandbox {mode}")));
+    }
+}
+
+#[test]
+fn an_acp_agent_is_answered_and_is_ended_once_it_is_done() {
+    let agent = r#"
+        hear() { read -r line; printf '%s\n' "$line" >> heard; }
+        hear; echo 'a banner'; echo '{"id":1,"result":{"protocolVersion":1}}'
+        hear; echo '{"id":2,"result":{"sessionId":"s"}}'
+        hear; echo '{"id":"x","method":"fs/read_text_file"}'
+        hear; echo '{"id":3,"method":"session/request_permission","params":{"options":[{"optionId":"ever","kind":"allow_always"},{"optionId":"now","kind":"allow_once"}]}}'
+        hear; echo '{"id":3,"result":{"stopReason":"end_turn"}}'; sleep 1000"#;
+    let repo = Sandbox::new(BINARY);
+    repo.tasks("a");
+    repo.script_tool("my-agent", agent);
+    repo.run(&format!("{RUN} --model-provider acp --agent-command my-agent")).exits(0);
+    let heard = repo.read("heard");
+    let expected = ["initialize", "session/new", "Your task: a", "-32601", r#""optionId":"now""#];
+    assert!(
+        heard.lines().count() == 5
+            && heard.lines().zip(expected).all(|(line, part)| line.contains(part)),
+        "{heard}"
+    );
+}

@@ -3,7 +3,7 @@
 use std::process::ExitStatus;
 use std::sync::Arc;
 
-use wreck_it_core::{CommitId, Setback, SetbackKind, Transcript, text};
+use wreck_it_core::{CommitId, Setback, SetbackKind, text};
 use wreck_it_host::git::Change;
 
 use super::{Attempt, Ran, Stage};

@@ -1,5 +1,6 @@
 //! One attempt at one task. It owns a slot, and the dispatcher runs it one stage at a time.
 
+mod agent;
 mod artefacts;
 mod checks;
 mod commit;
@@ -17,7 +18,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 pub(crate) use work::Brief;
 use wreck_it_core::{
-    AgentError, AttemptId, CommitId, Event, Kept, Proof, Setback, SetbackKind, Task, Transcript,
+    AgentError, AttemptId, CommitId, Event, Kept, Proof, Setback, SetbackKind, Task,
 };
 use wreck_it_host::process::{self, Program};
 use wreck_it_host::slot::Slot;

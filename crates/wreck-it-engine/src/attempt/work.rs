@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use wreck_it_core::{
-    AgentError, Assignment, CommitId, Event, Launch, Progress, Reply, Setback, SetbackKind,
-    Transcript, Work, text,
+    Access, AgentError, Assignment, CommitId, Request, Setback, SetbackKind, Work, text,
 };
 use wreck_it_host::git::Change;
 use wreck_it_host::slot::{Snapshot, is_own_file};
-use wreck_it_host::{Capture, Error, files};
+use wreck_it_host::{Error, files};
 
 use super::{Attempt, Halt, InputSource, Passed, Stage};
 use crate::guard::Inspection;
@@ -20,6 +18,8 @@ use crate::prompt::{Context, Prompt};
 
 /// What an attempt starts from.
 pub(crate) struct Brief {
+    /// The name of the agent that is to make it.
+    pub(crate) agent: String,
     pub(crate) base: CommitId,
     /// An earlier attempt's work, to carry on with.
     pub(crate) resume: Option<CommitId>,
@@ -44,7 +44,13 @@ impl Attempt {
         );
 
         // Whatever became of the agent, its files are taken first, so that they can be kept.
-        let outcome = self.employ(base, &prompt, &launch).await;
+        let request = Request { prompt: &prompt, launch: &launch, access: Access::Write };
+        let outcome =
+            self.employ(&brief.agent, &Assignment { task: &self.task, base, request }).await;
+        let outcome = outcome.map(|(work, message)| {
+            self.claim = text::excerpt(&message, 2_000).into_owned();
+            work
+        });
         if let Ok(Work::Commit(commit)) = &outcome {
             let theirs =
                 self.shop.repo.changes(base, commit)?.into_iter().map(|change| change.path);
@@ -112,46 +118,6 @@ impl Attempt {
         .render();
         files::write(&self.files.prompt(), self.shop.secrets.redact(&prompt))?;
         Ok((prompt, files))
-    }
-
-    async fn employ(&mut self, base: &CommitId, prompt: &str, launch: &Launch) -> Stage<Work> {
-        let shop = Arc::clone(&self.shop);
-        let limit =
-            self.task.timeout_seconds.map_or(shop.config.agent_time_limit(), Duration::from_secs);
-        let mut transcript = Capture::new(self.files.transcript(), &shop.secrets);
-        let assignment = Assignment { task: &self.task, base, prompt, launch };
-        let outcome =
-            self.supervisor(limit).oversee(self.see_through(&assignment, &mut transcript)).await;
-        let said = transcript.finish()?;
-
-        let failed =
-            |reason| Halt::Setback(Setback::new(SetbackKind::Agent, reason).with_detail(&said));
-        let outcome = outcome?
-            .ok_or_else(|| failed(format!("the agent timed out after {} s", limit.as_secs())))?;
-        let usage = outcome.as_ref().map_or_else(AgentError::usage, |(_, reply)| reply.usage);
-        self.emit(Event::AgentFinished { task: self.task.id.clone(), attempt: self.id, usage });
-        match outcome {
-            Ok((work, reply)) => {
-                self.claim =
-                    text::excerpt(&shop.secrets.redact(&reply.message), 2_000).into_owned();
-                Ok(work)
-            }
-            Err(AgentError::Failed { reason, .. }) => Err(failed(reason)),
-            Err(trouble) => Err(Halt::Provider(trouble)),
-        }
-    }
-
-    async fn see_through(
-        &self,
-        assignment: &Assignment<'_>,
-        transcript: &mut dyn Transcript,
-    ) -> Result<(Work, Reply), AgentError> {
-        loop {
-            match self.shop.executor.advance(assignment, transcript).await? {
-                Progress::Candidate { work, reply } => return Ok((work, reply)),
-                Progress::StillWorking { ask_again_in } => tokio::time::sleep(ask_again_in).await,
-            }
-        }
     }
 
     pub(super) async fn take_snapshot(

@@ -7,6 +7,7 @@ use wreck_it_host::{Error, Result};
 
 use super::starts::{failed_tasks, later_checks};
 use super::{Dispatcher, Flight};
+use crate::attempt::interruption;
 
 /// Statuses are written at most this often, and so that writing takes a twentieth of the time at most.
 const WRITE_INTERVAL: Duration = Duration::from_millis(250);
@@ -87,7 +88,7 @@ impl Dispatcher<'_> {
                 && plan.position(&task.id).is_some_and(still_stands)
         };
         let wanted: Vec<_> = self.flights.iter().filter(is_wanted).map(|(&id, _)| id).collect();
-        self.recall("the task was changed meanwhile", |id, _| !wanted.contains(&id));
+        self.recall(&interruption("the task was changed meanwhile"), |id, _| !wanted.contains(&id));
         Ok(())
     }
 }

@@ -5,6 +5,7 @@
 
 mod contention;
 mod edits;
+mod limits;
 mod outcomes;
 mod starts;
 
@@ -17,11 +18,12 @@ use jiff::Timestamp;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
-use wreck_it_core::{AttemptId, Event, Landing, StopReason, Task, TaskId, Usage};
+use wreck_it_core::{AttemptId, Event, Landing, Seconds, Setback, StopReason, Task, TaskId};
 use wreck_it_host::Result;
 use wreck_it_scheduler::{Schedule, Step, Train};
 use wreck_it_store::{Backlog, Inbox, Memory};
 
+use self::limits::Hold;
 use crate::attempt::{Attempt, Passed, Stage, interruption};
 use crate::round::Round;
 use crate::run::Pusher;
@@ -36,12 +38,12 @@ pub(crate) struct Tally {
     pub(crate) completed: Vec<TaskId>,
     /// Those that count against the limit on iterations.
     pub(crate) attempts: u64,
-    pub(crate) usage: Option<Usage>,
+    started: Timestamp,
 }
 
 impl Tally {
     pub(crate) fn new(round: Round) -> Self {
-        Self { round, completed: Vec::new(), attempts: 0, usage: None }
+        Self { round, completed: Vec::new(), attempts: 0, started: Timestamp::now() }
     }
 }
 
@@ -52,6 +54,8 @@ struct Flight {
     /// The attempt itself, while no stage of it is running.
     parked: Option<Box<Attempt>>,
     cancel_stage: CancellationToken,
+    /// The name of the one that it was given to.
+    agent: String,
     has_agent: bool,
     /// Attempts whose work it was started on, and that have not landed yet.
     rests_on: Vec<AttemptId>,
@@ -67,7 +71,7 @@ struct Flight {
     awaits_boarding: bool,
     landing: Option<Landing>,
     /// Why it is to end as soon as it can.
-    recalled: Option<&'static str>,
+    recalled: Option<Setback>,
 }
 
 pub(crate) struct Dispatcher<'a> {
@@ -85,10 +89,10 @@ pub(crate) struct Dispatcher<'a> {
     events: (UnboundedSender<Event>, UnboundedReceiver<Event>),
     /// Why nothing more starts.
     stopping: Option<StopReason>,
-    /// No agent starts before this.
-    hold_until: Timestamp,
-    /// Times in a row that the provider was unavailable.
-    outages: u32,
+    /// When the run's time is up.
+    deadline: Option<Timestamp>,
+    /// By the agent's name.
+    holds: BTreeMap<String, Hold>,
     /// Tasks in a row that failed.
     failure_streak: u32,
     /// Some tasks that have failed, for agents to be told of.
@@ -110,6 +114,8 @@ impl<'a> Dispatcher<'a> {
         jobs: usize,
         pusher: Option<&'a Pusher>,
     ) -> Result<Self> {
+        let started = tally.started;
+        let after_start = |Seconds(limit)| started.checked_add(Duration::from_secs(limit)).ok();
         Ok(Self {
             schedule: tally.round.open(backlog)?,
             train: Train::new(shop.target.base().await?),
@@ -118,8 +124,8 @@ impl<'a> Dispatcher<'a> {
             stages: JoinSet::new(),
             events: mpsc::unbounded_channel(),
             stopping: None,
-            hold_until: Timestamp::MIN,
-            outages: 0,
+            deadline: shop.config.max_time.and_then(after_start),
+            holds: BTreeMap::new(),
             failure_streak: 0,
             failed: starts::failed_tasks(backlog),
             later_checks: starts::later_checks(backlog),
@@ -160,12 +166,12 @@ impl<'a> Dispatcher<'a> {
                     self.stop_now(StopReason::Interrupted { signal }, "the run was interrupted");
                     Ok(())
                 }
-                Some(event) = self.events.1.recv() => self.record_report(event),
+                Some(event) = self.events.1.recv() => self.backlog.record(event),
                 Some(joined) = self.stages.join_next() => {
                     let (attempt, stage) = joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()));
                     // What a stage reported comes before its result.
                     while let Ok(event) = self.events.1.try_recv() {
-                        let recorded = self.record_report(event);
+                        let recorded = self.backlog.record(event);
                         self.note_breakage(recorded);
                     }
                     self.stage_ended(attempt, stage).await
@@ -178,6 +184,7 @@ impl<'a> Dispatcher<'a> {
 
     /// Starts all that can start.
     async fn advance(&mut self) -> Result<()> {
+        self.keep_to_limits();
         loop {
             self.end_recalled().await?;
             self.settle_deferred().await?;
@@ -232,13 +239,6 @@ impl<'a> Dispatcher<'a> {
         Ok(())
     }
 
-    fn record_report(&mut self, event: Event) -> Result<()> {
-        if let Event::AgentFinished { usage, .. } = &event {
-            self.tally.usage = Usage::total(self.tally.usage.into_iter().chain(*usage));
-        }
-        self.backlog.record(event)
-    }
-
     /// Starts nothing more. The first reason stands, unless the user or the machine gives a later one.
     fn stop(&mut self, reason: StopReason) {
         let is_urgent = |reason: &StopReason| {
@@ -251,7 +251,7 @@ impl<'a> Dispatcher<'a> {
 
     fn stop_now(&mut self, reason: StopReason, why: &'static str) {
         self.stop(reason);
-        self.recall(why, |_, _| true);
+        self.recall(&interruption(why), |_, _| true);
     }
 
     fn note_breakage(&mut self, result: Result<()>) {
@@ -261,9 +261,9 @@ impl<'a> Dispatcher<'a> {
     }
 
     /// Ends the chosen attempts as soon as it is safe. A landing is never cut short.
-    fn recall(&mut self, why: &'static str, chosen: impl Fn(AttemptId, &Flight) -> bool) {
+    fn recall(&mut self, why: &Setback, chosen: impl Fn(AttemptId, &Flight) -> bool) {
         for (_, flight) in self.flights.iter_mut().filter(|(id, flight)| chosen(**id, flight)) {
-            flight.recalled.get_or_insert(why);
+            flight.recalled.get_or_insert_with(|| why.clone());
             flight.cancel_stage.cancel();
         }
     }
@@ -272,9 +272,9 @@ impl<'a> Dispatcher<'a> {
         while let Some((why, attempt)) = self
             .flights
             .values_mut()
-            .find_map(|flight| Some((flight.recalled?, flight.parked.take()?)))
+            .find_map(|flight| Some((flight.recalled.clone()?, flight.parked.take()?)))
         {
-            self.end(attempt, interruption(why)).await?;
+            self.end(attempt, why).await?;
         }
         Ok(())
     }
@@ -295,7 +295,10 @@ impl<'a> Dispatcher<'a> {
     fn reason_for_ending(&mut self) -> StopReason {
         let has_work = self.schedule.ready().next().is_some();
         match self.stopping.take() {
-            Some(StopReason::Stopped | StopReason::FailureStreak) | None if !has_work => {
+            Some(StopReason::Stopped | StopReason::FailureStreak | StopReason::Budget { .. })
+            | None
+                if !has_work =>
+            {
                 StopReason::Finished
             }
             Some(reason) => reason,

@@ -1,16 +1,10 @@
 //! What follows when a stage of an attempt ends.
 
-use std::time::Duration;
-
-use jiff::Timestamp;
-use wreck_it_core::{
-    AgentError, AttemptId, Completion, Event, Problem, Proof, Setback, SetbackKind, StopReason,
-    text,
-};
-use wreck_it_host::{Result, is_ci};
+use wreck_it_core::{AttemptId, Completion, Event, Proof, Setback, SetbackKind, StopReason, text};
+use wreck_it_host::Result;
 use wreck_it_scheduler::Report;
 
-use super::{Dispatcher, Flight};
+use super::Dispatcher;
 use crate::attempt::{Attempt, Halt, Passed, Stage, interruption};
 use crate::round::complete_epic;
 
@@ -20,13 +14,6 @@ const FAILURE_STREAK: u32 = 3;
 /// One more conflict in a row than this uses up an attempt.
 const FREE_CONFLICTS: u32 = 4;
 
-/// With no reset time to go by, the wait doubles from the first to the longest.
-const FIRST_WAIT: Duration = Duration::from_secs(5);
-const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
-const MOST_OUTAGES: u32 = 30;
-/// A CI job pays for the time that it sleeps, and the next one will come anyway.
-const LONGEST_WAIT_IN_CI: Duration = Duration::from_secs(5 * 60);
-
 impl Dispatcher<'_> {
     pub(super) async fn stage_ended(
         &mut self,
@@ -35,8 +22,11 @@ impl Dispatcher<'_> {
     ) -> Result<()> {
         let (id, task) = (attempt.id, attempt.task.id.clone());
         let flight = self.flights.get_mut(&id).expect("a stage belongs to a flight");
-        if std::mem::take(&mut flight.has_agent) && !matches!(stage, Err(Halt::Provider(_))) {
-            self.outages = 0;
+        if std::mem::take(&mut flight.has_agent)
+            && !matches!(stage, Err(Halt::Provider(_)))
+            && let Some(hold) = self.holds.get_mut(&flight.agent)
+        {
+            hold.outages = 0;
         }
         let landing = flight.landing.take();
         match stage {
@@ -85,8 +75,9 @@ impl Dispatcher<'_> {
             },
             Err(Halt::Provider(trouble)) => {
                 let setback = Setback::new(SetbackKind::Provider, trouble.to_string());
+                let agent = flight.agent.clone();
                 let ended = self.end(attempt, setback).await;
-                ended.and(self.bear_with(trouble))
+                ended.and(self.bear_with(&agent, trouble))
             }
             Err(Halt::Broken(error)) => self.abandon(attempt, error, landing.is_some()).await,
         }
@@ -115,7 +106,7 @@ impl Dispatcher<'_> {
             flight.sees.retain(|&seen| seen != id);
             flight.was_misled = true;
         }
-        self.recall(MISLED, |_, flight| flight.rests_on.contains(&id));
+        self.recall(&interruption(MISLED), |_, flight| flight.rests_on.contains(&id));
     }
 
     /// The task's place in the plan, unless a person has since taken it from this attempt.
@@ -214,35 +205,6 @@ impl Dispatcher<'_> {
         if self.failure_streak >= FAILURE_STREAK {
             self.stop(StopReason::FailureStreak);
         }
-        Ok(())
-    }
-
-    /// A provider's trouble is not the task's fault: every agent waits, or the run stops.
-    fn bear_with(&mut self, trouble: AgentError) -> Result<()> {
-        let reason = self.shop.secrets.redact(&trouble.to_string());
-        let now = Timestamp::now();
-        let fix = match trouble {
-            AgentError::Unusable(problem) | AgentError::CannotStart(problem) => problem.fix,
-            // Another agent has met the same limit.
-            _ if self.hold_until > now => return Ok(()),
-            AgentError::Unavailable { until, .. } => {
-                let backoff =
-                    FIRST_WAIT.saturating_mul(2_u32.saturating_pow(self.outages)).min(LONGEST_WAIT);
-                let until = until.filter(|&until| until > now).unwrap_or(now + backoff);
-                self.outages += 1;
-                if self.outages <= MOST_OUTAGES && !(is_ci() && until > now + LONGEST_WAIT_IN_CI) {
-                    self.hold_until = until;
-                    return self.backlog.record(Event::Waiting { until, reason });
-                }
-                format!(
-                    "Run the same command again after {}.",
-                    until.strftime("%Y-%m-%d %H:%M UTC")
-                )
-            }
-            AgentError::Failed { .. } => unreachable!("that is the attempt's own failure"),
-        };
-        self.stop(StopReason::Provider { problem: Problem::new(reason, fix) });
-        self.recall("the agent cannot be used", |_, flight: &Flight| flight.has_agent);
         Ok(())
     }
 }

@@ -9,6 +9,7 @@ use wreck_it_host::Result;
 use wreck_it_scheduler::{Speculation, Start};
 use wreck_it_store::Backlog;
 
+use super::limits::named;
 use super::{Dispatcher, Flight};
 use crate::attempt::{Attempt, Brief, InputSource};
 use crate::prompt::Context;
@@ -31,8 +32,8 @@ pub(super) fn later_checks(backlog: &Backlog) -> Arc<BTreeSet<String>> {
 impl Dispatcher<'_> {
     pub(super) async fn start_attempts(&mut self) -> Result<()> {
         let mut has_looked = false;
-        while self.has_room() && Timestamp::now() >= self.hold_until {
-            let Some(start) = self.next_start() else { break };
+        while self.has_room() {
+            let Some((start, agent)) = self.next_start() else { break };
             if !std::mem::replace(&mut has_looked, true) {
                 // An edit or a `stop` from a moment ago must count.
                 self.look_for_edits().await?;
@@ -40,7 +41,7 @@ impl Dispatcher<'_> {
                 continue;
             }
             self.schedule.start(start.task);
-            self.start(start).await?;
+            self.start(start, agent).await?;
         }
         self.tip_is_fresh = false;
         Ok(())
@@ -54,17 +55,23 @@ impl Dispatcher<'_> {
         }
     }
 
-    fn next_start(&self) -> Option<Start> {
-        let plan = self.backlog.plan();
+    /// The next task, and the name of its agent.
+    fn next_start(&self) -> Option<(Start, String)> {
+        let (plan, now) = (self.backlog.plan(), Timestamp::now());
         let flight = |id| {
             let flight = self.flights.get(&id).filter(|flight| flight.recalled.is_none())?;
             Some((plan.position(&flight.task.id)?, &flight.rests_on[..]))
         };
-        let may_start = |&task: &usize| self.has_its_files_free(&plan.tasks()[task].id);
+        // With one job the order matters, so no task overtakes one whose agent is at a limit.
+        let may_start = |&task: &usize| {
+            self.has_its_files_free(&plan.tasks()[task].id)
+                && (self.jobs == 1 || self.agent_for(task, now).is_some())
+        };
         let start =
             self.speculation().next_start(&self.schedule, &self.train, flight, may_start)?;
+        let agent = self.agent_for(start.task, now)?.to_owned();
         // With one job, each task starts from the last.
-        (self.jobs > 1 || start.rests_on.len() == self.flights.len()).then_some(start)
+        (self.jobs > 1 || start.rests_on.len() == self.flights.len()).then_some((start, agent))
     }
 
     pub(super) fn is_waiting_for_provider(&self) -> bool {
@@ -92,7 +99,11 @@ impl Dispatcher<'_> {
         Ok(())
     }
 
-    async fn start(&mut self, Start { task: position, base, rests_on, sees }: Start) -> Result<()> {
+    async fn start(
+        &mut self,
+        Start { task: position, base, rests_on, sees }: Start,
+        agent: String,
+    ) -> Result<()> {
         let task = self.backlog.plan().tasks()[position].clone();
         if let Some(feature) = task.unsupported() {
             return self.backlog.record(Event::Notice {
@@ -107,7 +118,7 @@ impl Dispatcher<'_> {
         if number > allowed {
             return self.give_up_on(position);
         }
-        let brief = self.brief(position, base, &rests_on)?;
+        let brief = self.brief(position, &agent, base, &rests_on)?;
         let slot = self.shop.pool.acquire().await?;
         let id = self.backlog.history().next_attempt();
         self.backlog.record(Event::AttemptStarted {
@@ -116,6 +127,7 @@ impl Dispatcher<'_> {
             number,
             allowed,
             base: brief.base.clone(),
+            agent: named(&agent),
         })?;
         self.tally.attempts += 1;
 
@@ -134,6 +146,7 @@ impl Dispatcher<'_> {
                 task,
                 parked: None,
                 cancel_stage,
+                agent,
                 has_agent: true,
                 rests_on,
                 sees,
@@ -152,7 +165,13 @@ impl Dispatcher<'_> {
         Ok(())
     }
 
-    fn brief(&self, position: usize, base: CommitId, rests_on: &[AttemptId]) -> Result<Brief> {
+    fn brief(
+        &self,
+        position: usize,
+        agent: &str,
+        base: CommitId,
+        rests_on: &[AttemptId],
+    ) -> Result<Brief> {
         let plan = self.backlog.plan();
         let task = &plan.tasks()[position];
         let failure = |&failed: &usize| {
@@ -179,6 +198,7 @@ impl Dispatcher<'_> {
             memory: self.memory.recall(task)?,
         };
         Ok(Brief {
+            agent: agent.to_owned(),
             base,
             resume: self.backlog.record_of(position).resume.clone(),
             inputs: task.inputs.iter().map(|input| self.source_of(input, rests_on)).collect(),

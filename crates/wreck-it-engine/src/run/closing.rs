@@ -77,7 +77,7 @@ pub(super) async fn close(
         branch: shop.target.name().to_owned(),
         completed: tally.completed,
         attempts: tally.attempts,
-        usage: tally.usage,
+        usage: shop.meter.total(),
         reason,
         side_branch,
         install,

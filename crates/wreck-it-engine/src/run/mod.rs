@@ -2,9 +2,10 @@
 
 mod closing;
 mod ending;
-mod preflight;
+pub(crate) mod preflight;
 mod push;
 mod recovery;
+pub(crate) mod staffing;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use std::time::Duration;
 pub use ending::{Ending, SideBranch};
 pub(crate) use push::Pusher;
 use tokio::sync::watch;
-use wreck_it_core::{Event, Executor, Problem, RunSetup, StopReason, Task, TaskId};
+use wreck_it_core::{Event, Problem, Refusal, RunSetup, StopReason, Task, TaskId, Team};
 use wreck_it_host::Result;
 use wreck_it_host::files::{self, Lock};
 use wreck_it_store::{Backlog, Listener, Memory};
@@ -70,13 +71,9 @@ impl Run {
     /// Finds whatever would make the run fail from the start. It changes nothing.
     ///
     /// `only` limits the run to those tasks and epics.
-    pub async fn prepare(
-        project: Project,
-        executor: Arc<dyn Executor>,
-        only: Vec<TaskId>,
-    ) -> Result<Self, Problem> {
+    pub async fn prepare(project: Project, team: Team, only: Vec<TaskId>) -> Result<Self, Refusal> {
         let round = Round { only, ..Round::default() };
-        let (shop, preview) = preflight::survey(&project, executor, &round).await?;
+        let (shop, preview) = preflight::survey(&project, team, &round).await?;
         Ok(Self { project, shop: Arc::new(shop), round, preview })
     }
 

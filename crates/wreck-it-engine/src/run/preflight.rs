@@ -1,32 +1,76 @@
 //! Everything that can be known before an agent is paid.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use wreck_it_core::{CommitId, Executor, Problem, RunSetup, Task, text};
+use wreck_it_core::{CommitId, DEFAULT_AGENT, Problem, Refusal, RunSetup, Task, Team, text};
 use wreck_it_host::git::{Committer, Repo, Settings};
 use wreck_it_host::slot::imports_from_checkout;
 use wreck_it_host::{files, is_ci};
 use wreck_it_scheduler::default_jobs;
 use wreck_it_store::Backlog;
 
-use super::Preview;
+use super::{Preview, staffing};
 use crate::Project;
 use crate::attempt::CheckRoom;
 use crate::guard::shell;
+use crate::meter::Meter;
 use crate::round::Round;
 use crate::target::Target;
 use crate::workshop::Workshop;
 
 pub(super) async fn survey(
     project: &Project,
-    executor: Arc<dyn Executor>,
+    team: Team,
     round: &Round,
-) -> Result<(Workshop, Preview), Problem> {
-    let (repo, state) = project.git()?;
-    let config = project.config.clone();
+) -> Result<(Workshop, Preview), Refusal> {
+    project.require_repository()?;
     let mut backlog = project.peek()?;
     let order = order_of(&mut backlog, round)?;
-    let jobs = config.jobs.map_or_else(|| default_jobs(backlog.plan()), usize::from);
+    let (profiles, meter) = staffing::hire(&team, &project.config, &order).await?;
+    let (shop, push) = equip(project, team, meter).await?;
+
+    let base = shop.target.base().await.map_err(Problem::from)?;
+    let check = shop.project_check(&base).map_err(Problem::from)?;
+    let agents = profiles.values().map(|profile| &profile.command);
+    let commands = agents
+        .chain([&shop.config.setup_command, &check])
+        .chain(order.iter().map(|task| &task.verify));
+    commands.flatten().try_for_each(|command| vet_command(&shop, &base, command))?;
+
+    let described = profiles
+        .into_iter()
+        .map(|(name, profile)| (name, shop.secrets.redact(&profile.description)));
+    let mut agents: BTreeMap<_, _> = described.collect();
+    let setup = RunSetup {
+        source: project.source.name.clone(),
+        due: order.len(),
+        branch: shop.target.name().to_owned(),
+        agent: agents
+            .remove(DEFAULT_AGENT)
+            .unwrap_or_else(|| "none of these tasks needs the default one".to_owned()),
+        check: check.map(|command| shop.secrets.redact(&command)),
+        jobs: shop.config.jobs.map_or_else(|| default_jobs(backlog.plan()), usize::from),
+        max_iterations: shop.config.iteration_limit(),
+        max_cost: shop.meter.max_cost(),
+        max_tokens: shop.config.max_tokens,
+        max_time: shop.config.max_time,
+        agent_timeout_seconds: shop.config.agent_time_limit().as_secs(),
+        verify_timeout_seconds: shop.config.check_time_limit().as_secs(),
+        agents,
+        push,
+    };
+    let notices = notices(&shop);
+    Ok((shop, Preview { setup, notices, order }))
+}
+
+/// Also gives the remote to push to.
+pub(crate) async fn equip(
+    project: &Project,
+    team: Team,
+    meter: Meter,
+) -> Result<(Workshop, Option<String>), Problem> {
+    let ((repo, state), config) = (project.git()?, project.config.clone());
     if [&config.verify_command, &config.setup_command]
         .into_iter()
         .flatten()
@@ -61,36 +105,22 @@ pub(super) async fn survey(
         repo: Arc::clone(repo),
         state: state.clone(),
         config,
-        executor,
+        team,
+        meter,
         committer,
         pool,
     };
+    Ok((shop, push))
+}
 
-    let base = shop.target.base().await?;
-    let check = shop.project_check(&base)?;
-    let commands = [&shop.config.agent_command, &shop.config.setup_command, &check].into_iter();
-    for command in commands.chain(order.iter().map(|task| &task.verify)).flatten() {
-        require_committed_scripts(&shop, &base, command)?;
-        refuse_checkouts_python(&shop, command)?;
-    }
-    let setup = RunSetup {
-        source: project.source.name.clone(),
-        due: order.len(),
-        branch: shop.target.name().to_owned(),
-        agent: shop.secrets.redact(&shop.executor.describe()),
-        check: check.map(|command| shop.secrets.redact(&command)),
-        max_iterations: shop.config.iteration_limit(),
-        agent_timeout_seconds: shop.config.agent_time_limit().as_secs(),
-        verify_timeout_seconds: shop.config.check_time_limit().as_secs(),
-        jobs,
-        push,
-    };
-    let notices = notices(&shop);
-    Ok((shop, Preview { setup, notices, order }))
+/// Fails if a shell command would not do in a slot what it does in the checkout.
+pub(crate) fn vet_command(shop: &Workshop, base: &CommitId, command: &str) -> Result<(), Problem> {
+    require_committed_scripts(shop, base, command)?;
+    refuse_checkouts_python(shop, command)
 }
 
 /// `backlog` is a copy that records nothing.
-fn order_of(backlog: &mut Backlog, round: &Round) -> Result<Vec<Task>, Problem> {
+pub(crate) fn order_of(backlog: &mut Backlog, round: &Round) -> Result<Vec<Task>, Problem> {
     round.only.iter().try_for_each(|id| backlog.plan().find(id).map(drop))?;
     Round::reopen_abandoned(backlog)?;
     let schedule = round.open(backlog)?;
@@ -108,7 +138,7 @@ fn order_of(backlog: &mut Backlog, round: &Round) -> Result<Vec<Task>, Problem> 
     Ok(schedule.forecast().into_iter().map(|task| tasks[task].clone()).collect())
 }
 
-fn branch_to_land_on(repo: &Repo, current: Option<String>) -> Result<String, Problem> {
+pub(crate) fn branch_to_land_on(repo: &Repo, current: Option<String>) -> Result<String, Problem> {
     if let Some(operation) = repo.unfinished_operation() {
         let fix = format!(
             "Finish it with `git {operation} --continue`, or drop it with `git {operation} --abort`."

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use wreck_it_core::{
-    AgentError, Assignment, Executor, Progress, Reply, StopReason, Transcript, Work, async_trait,
+    AgentError, Assignment, Executor, Observer, Profile, Progress, Refusal, StopReason, Team, Work,
+    async_trait,
 };
 use wreck_it_engine::{Project, Run};
 use wreck_it_testkit::Sandbox;
@@ -20,21 +21,21 @@ struct Remote {
 
 #[async_trait]
 impl Executor for Remote {
-    fn describe(&self) -> String {
-        "scripted".to_owned()
+    async fn profile(&self) -> Result<Profile, Refusal> {
+        Ok(Profile::new("scripted"))
     }
 
     async fn advance(
         &self,
         _: &Assignment<'_>,
-        _: &mut dyn Transcript,
+        _: &mut dyn Observer,
     ) -> Result<Progress, AgentError> {
         let call = self.calls.fetch_add(1, Ordering::Relaxed);
         if call % 3 < 2 {
             return Ok(Progress::StillWorking { ask_again_in: Duration::from_millis(1) });
         }
         let work = Work::Commit(self.commits[call / 3].clone().try_into().unwrap());
-        Ok(Progress::Candidate { work, reply: Reply::default() })
+        Ok(Progress::Candidate { work, message: String::new() })
     }
 }
 
@@ -64,7 +65,7 @@ async fn run_with(commits: &str) {
     });
     let mut project = Project::open(".".as_ref(), None).await.unwrap();
     project.config.verify_command = Some("! grep -qs wrong a.txt".to_owned());
-    let run = Run::prepare(project, remote.clone(), Vec::new()).await.unwrap();
+    let run = Run::prepare(project, Team::new(remote.clone()), Vec::new()).await.unwrap();
     let ending = run.execute(Box::new(|_| {}), std::future::pending()).await.unwrap();
     assert_eq!(
         (ending.reason, ending.attempts, remote.calls.load(Ordering::Relaxed)),

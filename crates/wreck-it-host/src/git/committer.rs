@@ -117,3 +117,10 @@ impl Committer {
         }
     }
 }
+
+impl std::fmt::Display for Committer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [name, email] = [0, 1].map(|at| &self.env[at].1);
+        write!(f, "{name} <{email}>{}", if self.signs { ", signed" } else { "" })
+    }
+}

@@ -3,6 +3,8 @@
 //! Each child leads a process group, so Ctrl+C reaches wreck-it alone, which decides what to end and
 //! when. One that might prompt leads a session too, so that it finds no terminal to stall on.
 
+mod caches;
+mod confinement;
 mod family;
 
 use std::ffi::OsStr;
@@ -11,11 +13,13 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+pub use confinement::{Confinement, build_folder};
 pub use family::end_all;
 pub(crate) use family::git_is_running_in;
 use process_wrap::tokio::{CommandWrap, ProcessGroup, ProcessSession};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
+use tokio::sync::mpsc::{self, UnboundedReceiver};
 use wreck_it_core::Launch;
 
 use crate::{IoContext, Result, faults};
@@ -37,7 +41,7 @@ const LINGER: Duration = Duration::from_millis(200);
 const LINGER_BYTES: usize = 4 << 20;
 
 /// Where a program of this name is on `PATH`.
-pub fn find(name: &str) -> Option<PathBuf> {
+pub fn find(name: impl AsRef<OsStr>) -> Option<PathBuf> {
     which::which(name).ok()
 }
 
@@ -62,10 +66,12 @@ pub enum Stream {
 #[derive(Debug)]
 pub struct Program {
     command: Command,
-    input: Option<Vec<u8>>,
+    input: Option<UnboundedReceiver<Vec<u8>>>,
     may_prompt: bool,
     /// Where to note the program's session, in case it clears its environment.
     roster: Option<PathBuf>,
+    /// The only places where it may write, if it is confined.
+    writable: Option<Vec<PathBuf>>,
 }
 
 impl Program {
@@ -74,7 +80,7 @@ impl Program {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        Self { command, input: None, may_prompt: true, roster: None }
+        Self { command, input: None, may_prompt: true, roster: None, writable: None }
     }
 
     /// A command line that the user wrote.
@@ -113,9 +119,16 @@ impl Program {
     }
 
     #[must_use]
-    pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
-        self.input = Some(input.into());
-        self
+    pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
+        let (sender, pieces) = mpsc::unbounded_channel();
+        let _ = sender.send(input.into());
+        self.input_from(pieces)
+    }
+
+    /// Its stdin stays open until the last sender is dropped.
+    #[must_use]
+    pub fn input_from(self, pieces: UnboundedReceiver<Vec<u8>>) -> Self {
+        Self { input: Some(pieces), ..self }
     }
 
     /// A program that never prompts needs no session, and starts in half the time without one.
@@ -167,7 +180,10 @@ impl Program {
         } else {
             command.wrap(ProcessGroup::leader())
         };
-        let mut group = command.spawn()?;
+        let mut group = match &self.writable {
+            Some(writable) => confinement::spawn_within(writable, || command.spawn())?,
+            None => command.spawn()?,
+        };
         // The wrapper would wait for the whole group, and so for any server left running.
         let child = group.inner_mut();
         if let Some((roster, pid)) = self.roster.zip(child.id()) {
@@ -177,9 +193,11 @@ impl Program {
 
         let stdin = child.stdin().take();
         let feed = async move {
-            if let Some((mut stdin, input)) = stdin.zip(self.input) {
-                // A program is free not to read its input.
-                let _ = stdin.write_all(&input).await;
+            if let Some((mut stdin, mut pieces)) = stdin.zip(self.input) {
+                while let Some(piece) = pieces.recv().await {
+                    // A program is free not to read its input.
+                    let _ = stdin.write_all(&piece).await;
+                }
             }
             std::future::pending().await
         };

@@ -109,7 +109,8 @@ impl Slot {
         for (name, value) in self.shared.provisions.environment(self) {
             set(name, &value);
         }
-        Launch { dir: self.work_dir(), env, roster: self.roster() }
+        let (root, checkout) = (self.dir.clone(), self.shared.repo.root.clone());
+        Launch { dir: self.work_dir(), root, checkout, env, roster: self.roster() }
     }
 
     /// How an agent starts. From now until the next [`Self::check_out`], a run that finds the slot

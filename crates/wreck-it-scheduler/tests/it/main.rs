@@ -3,4 +3,5 @@
 #![allow(clippy::unwrap_used)]
 
 mod order;
+mod routing;
 mod train;

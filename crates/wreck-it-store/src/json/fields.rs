@@ -35,12 +35,12 @@ pub(super) const FIELDS: &[&str] = &[
     "inputs",
     "outputs",
     "labels",
+    "agent",
     "runtime",
 ];
 
 /// Fields that would change what runs, and that wreck-it cannot honour.
-const UNSUPPORTED: &[&str] =
-    &["agent", "evaluation", "precondition_prompt", "system_prompt_override"];
+const UNSUPPORTED: &[&str] = &["evaluation", "precondition_prompt", "system_prompt_override"];
 
 const ALIASES: &[(&str, &str)] = &[
     ("blocked_by", "depends_on"),
@@ -155,6 +155,7 @@ impl Field<'_> {
                 task.timeout_seconds = Some(self.number::<std::num::NonZeroU64>()?.get())
             }
             "max_retries" => task.max_retries = Some(self.number()?),
+            "agent" => task.agent = Some(self.text()?.trim().to_owned()),
             "verify" => task.verify = Some(self.text()?),
             "depends_on" => task.depends_on = self.list(Self::word)?,
             "inputs" => task.inputs = self.list(Self::word)?,

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use wreck_it_core::{
-    AgentError, Assignment, Executor, Progress, Reply, Transcript, Work, async_trait,
+    Activity, AgentError, Assignment, Executor, Observer, Profile, Progress, Refusal, Work,
+    async_trait,
 };
 use wreck_it_host::files;
 
@@ -18,18 +19,18 @@ pub(super) struct Scripted;
 
 #[async_trait]
 impl Executor for Scripted {
-    fn describe(&self) -> String {
-        "scripted for this demo; no model, key or network".to_owned()
+    async fn profile(&self) -> Result<Profile, Refusal> {
+        Ok(Profile::new("scripted for this demo; no model, key or network"))
     }
 
     async fn advance(
         &self,
         assignment: &Assignment<'_>,
-        transcript: &mut dyn Transcript,
+        observer: &mut dyn Observer,
     ) -> Result<Progress, AgentError> {
         tokio::time::sleep(THINKING).await;
         // It corrects itself only if the prompt really does carry the check's output.
-        let was_caught = assignment.prompt.contains("gave 132, expected 212");
+        let was_caught = assignment.request.prompt.contains("gave 132, expected 212");
         let edits: &[(&str, &str)] = match assignment.task.id.as_str() {
             "fahrenheit" if was_caught => {
                 &[("lib/fahrenheit.sh", "fahrenheit() { echo $(($1 * 9 / 5 + 32)); }\n")]
@@ -45,12 +46,12 @@ impl Executor for Scripted {
             _ => &[("README.md", README)],
         };
         for (name, text) in edits {
-            files::write(&assignment.launch.dir.join(name), text)
+            files::write(&assignment.request.launch.dir.join(name), text)
                 .map_err(|error| AgentError::Unusable(error.into()))?;
-            transcript.record(format!("(scripted) wrote {name}\n").as_bytes());
+            observer.observe(Activity::Text(&format!("(scripted) wrote {name}\n")));
         }
         let message = "Done. All tests pass.".to_owned();
-        transcript.record(message.as_bytes());
-        Ok(Progress::Candidate { work: Work::InSlot, reply: Reply { message, usage: None } })
+        observer.observe(Activity::Text(&message));
+        Ok(Progress::Candidate { work: Work::InSlot, message })
     }
 }

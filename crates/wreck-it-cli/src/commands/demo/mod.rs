@@ -5,7 +5,7 @@ mod agent;
 use std::path::Path;
 use std::sync::Arc;
 
-use wreck_it_core::Problem;
+use wreck_it_core::{Problem, Team};
 use wreck_it_engine::Run;
 use wreck_it_host::process::Program;
 use wreck_it_host::{IoContext, files};
@@ -59,7 +59,8 @@ pub(crate) async fn execute(args: Args) -> Outcome {
     terminal.flush();
 
     let place = Place { work_dir: Some(repo), task_file: None };
-    let run = Run::prepare(place.open().await?, Arc::new(agent::Scripted), Vec::new()).await?;
+    let run =
+        Run::prepare(place.open().await?, Team::new(Arc::new(agent::Scripted)), Vec::new()).await?;
     let exit = super::run::watch(run, &place, Format::Text, args.headless).await?;
     if exit == Exit::DONE {
         terminal.line(&format!(
@@ -68,7 +69,7 @@ pub(crate) async fn execute(args: Args) -> Outcome {
         ));
         let steps = [
             ("wreck-it init".to_owned(), "write tasks.json, then put your tasks in it"),
-            ("wreck-it run".to_owned(), "with Claude Code, if it is on PATH"),
+            ("wreck-it run".to_owned(), "with the agent or key that you have"),
             (
                 "wreck-it run --agent-command 'my-agent'".to_owned(),
                 "with any command that reads a prompt on stdin",

@@ -40,17 +40,43 @@ pub(super) struct Args {
     /// A shell command that must pass for this task, in addition to the project's check
     #[arg(long, value_name = "COMMAND")]
     verify: Option<String>,
+
+    /// Labels, by which [agents.NAME] tables take tasks, separated by commas
+    #[arg(long, value_name = "LABELS", value_delimiter = ',')]
+    labels: Vec<String>,
+
+    /// The agent that is to do it: an [agents.NAME] table, or a provider
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
 }
 
 pub(super) async fn submit(project: &Project, args: Args) -> Result<TaskId, Problem> {
-    let Args { text, description, id: chosen, depends_on, parent_id, phase, priority, verify } =
-        args;
+    let Args {
+        text,
+        description,
+        id: chosen,
+        depends_on,
+        parent_id,
+        phase,
+        priority,
+        verify,
+        labels,
+        agent,
+    } = args;
     let description = text.or(description).filter(|text| !text.trim().is_empty());
     let description = description
         .ok_or_else(|| Problem::new("the description is empty", "Say what is to be done."))?;
     let id = chosen.clone().map_or_else(|| next_number(project), Ok)?;
-    let mut task =
-        Task { depends_on, parent_id, phase, priority, verify, ..Task::new(id, description) };
+    let mut task = Task {
+        depends_on,
+        parent_id,
+        phase,
+        priority,
+        verify,
+        labels,
+        agent,
+        ..Task::new(id, description)
+    };
     loop {
         match project.submit(&Command::AddTask { task: Box::new(task.clone()) }).await {
             Ok(()) => return Ok(task.id),

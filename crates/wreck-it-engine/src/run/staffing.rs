@@ -1,0 +1,59 @@
+//! Finds out, before any is paid, whether the agents that a run needs can be used within its budget.
+
+use std::collections::BTreeMap;
+
+use wreck_it_core::{Config, DEFAULT_AGENT, Problem, Profile, Refusal, Task, Team};
+use wreck_it_scheduler::Routing;
+use wreck_it_store::config;
+
+use crate::meter::Meter;
+
+/// The agents that `tasks` may come to, and a meter for them. One that none of them needs may be
+/// missing, since a shared settings file can name agents that not everyone has.
+pub(super) async fn hire(
+    team: &Team,
+    config: &Config,
+    tasks: &[Task],
+) -> Result<(BTreeMap<String, Profile>, Meter), Refusal> {
+    check_names(team, config, tasks)?;
+    let meter = meter_for(team, config).await;
+    let mut profiles = BTreeMap::new();
+    for name in Routing(&config.agents).needed_for(tasks) {
+        profiles.insert(name.to_owned(), admit(team, &meter, name).await?);
+    }
+    Ok((profiles, meter))
+}
+
+pub(crate) async fn meter_for(team: &Team, config: &Config) -> Meter {
+    let default = profile_of(team, DEFAULT_AGENT).await;
+    Meter::new(config, default.ok().and_then(|profile| profile.default_max_cost))
+}
+
+pub(crate) async fn admit(team: &Team, meter: &Meter, name: &str) -> Result<Profile, Refusal> {
+    let place = |problem: Problem| {
+        if name == DEFAULT_AGENT { problem } else { problem.at(format_args!("agent \"{name}\"")) }
+    };
+    let profile = profile_of(team, name).await.map_err(|refusal| match refusal {
+        Refusal::Input(problem) => Refusal::Input(place(problem)),
+        Refusal::Agent(problem) => Refusal::Agent(place(problem)),
+    })?;
+    meter.admit(&profile, profile.metering).map_err(place)?;
+    Ok(profile)
+}
+
+async fn profile_of(team: &Team, name: &str) -> Result<Profile, Refusal> {
+    team.member(name)?.profile().await
+}
+
+pub(crate) fn check_names(team: &Team, config: &Config, tasks: &[Task]) -> Result<(), Problem> {
+    for (name, table) in &config.agents {
+        for other in [&table.fallback, &table.escalate_to].into_iter().flatten() {
+            team.member(other)
+                .map_err(|problem| problem.at(format_args!("{}, [agents.{name}]", config::PATH)))?;
+        }
+    }
+    for (task, agent) in tasks.iter().filter_map(|task| Some((task, task.agent.as_ref()?))) {
+        team.member(agent).map_err(|problem| problem.at(format_args!("task \"{}\"", task.id)))?;
+    }
+    Ok(())
+}

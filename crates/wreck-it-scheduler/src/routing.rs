@@ -1,0 +1,58 @@
+//! Which agent gets a task.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use wreck_it_core::{AgentSettings, DEFAULT_AGENT, Task};
+
+/// The routing keys of the `[agents.NAME]` tables.
+#[derive(Clone, Copy, Debug)]
+pub struct Routing<'a>(pub &'a BTreeMap<String, AgentSettings>);
+
+impl<'a> Routing<'a> {
+    /// The agent for a task's next attempt, and then those that stand in for it, in order.
+    pub fn candidates(self, task: &'a Task, failures: u32) -> Vec<&'a str> {
+        let ladder = self.chain(self.first_choice(task), |agent| &agent.escalate_to);
+        self.fallbacks(ladder[(failures as usize).min(ladder.len() - 1)])
+    }
+
+    /// An agent, its fallback, that one's fallback, and so on.
+    pub fn fallbacks(self, name: &'a str) -> Vec<&'a str> {
+        self.chain(name, |agent| &agent.fallback)
+    }
+
+    /// Every agent that may come to work on one of these tasks.
+    pub fn needed_for(self, tasks: &'a [Task]) -> BTreeSet<&'a str> {
+        let first: BTreeSet<_> = tasks.iter().map(|task| self.first_choice(task)).collect();
+        let ladders = first.into_iter().flat_map(|name| self.chain(name, |it| &it.escalate_to));
+        ladders.flat_map(|name| self.fallbacks(name)).collect()
+    }
+
+    /// The task's own choice, else the table that fits it most closely: by label and role, by label,
+    /// or by role. Between labels, the task's first wins.
+    fn first_choice(self, task: &'a Task) -> &'a str {
+        let fit = |(name, agent): (&'a String, &AgentSettings)| {
+            let is_its =
+                |label: &String| agent.labels.iter().any(|own| own.eq_ignore_ascii_case(label));
+            let (label, role) =
+                (task.labels.iter().position(is_its), agent.roles.contains(&task.role));
+            let fits = (label.is_some() || agent.labels.is_empty())
+                && (role || agent.roles.is_empty())
+                && (label.is_some() || role);
+            fits.then_some(((label.is_some(), role, Reverse(label)), Reverse(name.as_str())))
+        };
+        let routed = || Some(self.0.iter().filter_map(fit).max()?.1.0);
+        task.agent.as_deref().or_else(routed).unwrap_or(DEFAULT_AGENT)
+    }
+
+    /// Follows one key from table to table, until it ends or comes round again.
+    fn chain(self, first: &'a str, key: fn(&AgentSettings) -> &Option<String>) -> Vec<&'a str> {
+        let mut chain = vec![first];
+        while let Some(next) = self.0.get(chain[chain.len() - 1]).and_then(|it| key(it).as_deref())
+            && !chain.contains(&next)
+        {
+            chain.push(next);
+        }
+        chain
+    }
+}
