@@ -11,7 +11,9 @@ const LAYERS: &[&[&str]] =
 const CONFINED: &[(&str, &[&str])] = &[
     ("clap", &["cli"]),
     ("gix", &["host"]),
+    ("landlock", &["host"]),
     ("process-wrap", &["host"]),
+    ("reqwest", &["providers"]),
     ("rustix", &["host"]),
     ("tokio", &["host", "engine", "providers", "cli"]),
 ];

@@ -18,7 +18,7 @@ enum Task {
     Layers,
     /// Check that `cargo package` includes the licence and every embedded file
     Package,
-    /// Run the real Claude Code on third-party projects. Needs Linux, npm and Python
+    /// Run real agents and model servers. Needs Linux, npm, Python and micromamba
     RealAgents(real_agents::Args),
 }
 

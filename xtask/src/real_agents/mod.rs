@@ -1,67 +1,72 @@
-//! The real Claude Code CLI, against the scripted model, on third-party projects with real tests.
+//! Real agent programs against the scripted model, and the built-in agent against real servers.
 //!
 //! Everything is installed first. The runs themselves have loopback and nothing else.
 
+mod local_models;
+mod openclaw;
+mod programs;
 mod projects;
-mod troubles;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use wreck_it_testkit::{ModelServer, Sandbox};
+use wreck_it_testkit::Sandbox;
 
-use crate::shell::{cached, metadata, release_binary, run_offline};
+use crate::shell::{metadata, release_binary, run_offline};
 
-const CLAUDE_CODE: &str = "@anthropic-ai/claude-code@2.1.358";
-
-/// What Claude Code's shell tool and these runs need on PATH.
-const TOOLS: &[&str] = &["bash", "node", "unshare"];
+/// What the agents' shell tools and these runs need on PATH.
+const TOOLS: &[&str] = &["bash", "unshare"];
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
+    /// The parts to run [default: all]
+    parts: Vec<Part>,
+
     /// Set by xtask itself, inside the network namespace
     #[arg(long, hide = true)]
     offline: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum Part {
+    /// Five agent CLIs, one also over ACP: a landed task, a bad key, a usage limit and a budget
+    Programs,
+    /// Claude Code on a third-party Python project and a Rust one
+    Projects,
+    /// OpenClaw as a `command` agent
+    Openclaw,
+    /// The built-in agent against llama-server and Ollama, with a tiny real model
+    LocalModels,
+}
+
+/// A part that has been installed.
+type Trial = Box<dyn FnOnce(&Path) -> Result<()>>;
+
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let claude = cached(
-        "claude-code",
-        &format!("npm install --prefix . --no-audit --no-fund {CLAUDE_CODE}"),
-    )?;
-    let projects = [projects::python()?, projects::rust()?];
+    let all = <Part as clap::ValueEnum>::value_variants();
+    let install = |part: &Part| match part {
+        Part::Programs => programs::install(),
+        Part::Projects => projects::install(),
+        Part::Openclaw => openclaw::install(),
+        Part::LocalModels => local_models::install(),
+    };
+    let chosen = if args.parts.is_empty() { all } else { &args.parts };
+    let trials = chosen.iter().map(install).collect::<Result<Vec<_>>>()?;
     if !args.offline {
         release_binary()?;
         return run_offline();
     }
-    let machine = Machine {
-        wreck_it: metadata()?.target_directory.join("release/wreck-it").into(),
-        claude: claude.join("node_modules/.bin/claude"),
-    };
-    projects.iter().try_for_each(|project| project.run(&machine))?;
-    troubles::run(&machine)?;
-    println!("all real-agent runs passed");
+    let wreck_it: PathBuf = metadata()?.target_directory.join("release/wreck-it").into();
+    trials.into_iter().try_for_each(|trial| trial(&wreck_it))?;
+    println!("\nall real-agent runs passed");
     Ok(())
 }
 
-struct Machine {
-    wreck_it: PathBuf,
-    claude: PathBuf,
-}
-
-impl Machine {
-    /// A sandbox in which `claude` is the real program, and talks to `model`.
-    fn sandbox(&self, model: &ModelServer) -> Result<Sandbox> {
-        let mut sandbox = Sandbox::new(&self.wreck_it);
-        sandbox.link_tool(&self.claude);
-        for tool in TOOLS {
-            sandbox.link_tool(&which::which(tool)?);
-        }
-        sandbox.set_env("SHELL", which::which("bash")?);
-        sandbox.set_env("ANTHROPIC_BASE_URL", model.url());
-        sandbox.set_env("ANTHROPIC_API_KEY", "a-scripted-key");
-        sandbox.set_env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
-        sandbox.set_env("DISABLE_AUTOUPDATER", "1");
-        Ok(sandbox)
+fn sandbox(wreck_it: &Path) -> Result<Sandbox> {
+    let mut sandbox = Sandbox::new(wreck_it);
+    for tool in TOOLS {
+        sandbox.link_tool(&which::which(tool)?);
     }
+    sandbox.set_env("SHELL", which::which("bash")?);
+    Ok(sandbox)
 }

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use wreck_it_testkit::{ModelServer, Sandbox, Turn};
 
-use super::Machine;
+use super::{Trial, programs};
 use crate::shell::{cached, link_rust, sh, workspace};
 
 #[derive(Clone)]
-pub(super) struct Project {
+struct Project {
     name: &'static str,
     /// Has the project in `source`.
     download: PathBuf,
@@ -31,8 +31,15 @@ pub(super) struct Project {
     proof: &'static str,
 }
 
+pub(super) fn install() -> Result<Trial> {
+    let (claude, projects) = (programs::download()?.join("claude"), [python()?, rust()?]);
+    Ok(Box::new(move |wreck_it| {
+        projects.iter().try_for_each(|project| project.run(wreck_it, &claude))
+    }))
+}
+
 /// Installed in editable mode, so a check that looked at the checkout would miss the mistake.
-pub(super) fn python() -> Result<Project> {
+fn python() -> Result<Project> {
     let download = cached(
         "itsdangerous",
         "python3 -m pip download --quiet --no-deps --no-binary itsdangerous itsdangerous==2.2.0
@@ -65,7 +72,7 @@ fn link_python(sandbox: &Sandbox) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn rust() -> Result<Project> {
+fn rust() -> Result<Project> {
     let download = cached(
         "strsim",
         r#"mkdir src; touch src/lib.rs
@@ -91,13 +98,13 @@ pub(super) fn rust() -> Result<Project> {
 }
 
 impl Project {
-    pub(super) fn run(&self, machine: &Machine) -> Result<()> {
+    fn run(&self, wreck_it: &Path, claude: &Path) -> Result<()> {
         let project = self.clone();
         let model = ModelServer::start(move |request| {
             let task = ["add", "use", "test"]
                 .iter()
                 .position(|id| request.prompt.contains(&format!("Your task: {id}")));
-            match task.filter(|_| !request.has_tool_result) {
+            match task.filter(|_| request.results.is_empty()) {
                 Some(1) if !request.prompt.contains(project.broken_test) => {
                     Turn::Shell(project.mistake.to_owned())
                 }
@@ -105,7 +112,7 @@ impl Project {
                 None => Turn::Say("Done. All tests pass.".to_owned()),
             }
         });
-        let mut repo = machine.sandbox(&model)?;
+        let mut repo = programs::sandbox(wreck_it, claude, &model)?;
         (self.link_tools)(&repo)?;
         repo.set_env("DOWNLOAD", &self.download);
         repo.sh(&format!(r#"cp -R "$DOWNLOAD/source/." . && {}"#, self.setup));
