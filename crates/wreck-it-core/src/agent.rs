@@ -101,6 +101,10 @@ pub enum Activity<'a> {
     Output(&'a [u8]),
     /// All that this call of the agent has spent so far. It replaces the last such figure.
     Spent(Usage),
+    /// What to count as spent in all, should the call end before it gives another figure.
+    Estimate(Option<Usage>),
+    /// The service has failed, for this reason, and is going to be asked again.
+    Retrying(&'a str),
 }
 
 /// The run, as an agent at work sees it.

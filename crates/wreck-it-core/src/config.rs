@@ -22,7 +22,7 @@ pub struct Config {
     pub api_endpoint: Option<String>,
     #[serde(default)]
     pub agents: BTreeMap<String, AgentSettings>,
-    /// By model or, for an agent that names none, by provider.
+    /// By model, by agent's table or by provider.
     #[serde(default)]
     pub prices: BTreeMap<String, Price>,
     pub verify_command: Option<String>,

@@ -64,8 +64,8 @@ pub async fn examine(
     findings.push(Finding::of("tasks", due.as_ref().map(in_source).map_err(Problem::clone)));
     let due = due.unwrap_or_default();
 
-    let meter = staffing::meter_for(&team, &project.config).await;
     let needed = Routing(&project.config.agents).needed_for(&due);
+    let meter = staffing::meter_for(&team, &project.config, &needed).await;
     let named =
         project.config.agents.keys().map(String::as_str).filter(|&name| name != DEFAULT_AGENT);
     let others: BTreeSet<_> =

@@ -19,11 +19,22 @@ pub(crate) const OWN_VARIABLES: &[&str] = &[
 
 const SECRET_WORDS: &[&str] =
     &["SECRET", "TOKEN", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "WEBHOOK", "APIKEY"];
-const SECRET_LAST_WORDS: &[&str] = &["KEY", "PASS", "PAT", "DSN", "AUTH", "SALT"];
+const SECRET_LAST_WORDS: &[&str] = &["KEY", "PASS", "PAT", "DSN", "AUTH", "SALT", "PWD"];
 
 /// Values that are no secret, and so common in output that hiding them would garble it.
-const STOCK_VALUES: &[&str] =
-    &["password", "postgres", "changeme", "secret", "example", "testing", "disabled", "enabled"];
+const STOCK_VALUES: &[&str] = &[
+    "password",
+    "postgres",
+    "changeme",
+    "secret",
+    "example",
+    "testing",
+    "disabled",
+    "enabled",
+    "ollama",
+    "lm-studio",
+    "not-needed",
+];
 const MIN_LENGTH: usize = 6;
 
 /// Secret values, each with the name of its variable.
@@ -34,6 +45,9 @@ pub struct Secrets {
 }
 
 impl Secrets {
+    /// What stands in a secret's place.
+    pub const REDACTED: &str = "[redacted]";
+
     /// The secrets in this process's environment and in the `.env` files among `files`.
     pub fn gather<'a>(files: impl IntoIterator<Item = &'a Path>) -> Self {
         let environment = std::env::vars_os().filter_map(|(name, value)| {
@@ -94,7 +108,7 @@ impl Secrets {
         let mut done = 0;
         for found in self.matches(bytes).take_while(|found| found.start() < end) {
             output.extend_from_slice(&bytes[done..found.start()]);
-            output.extend_from_slice(b"[redacted]");
+            output.extend_from_slice(Self::REDACTED.as_bytes());
             done = found.end();
         }
         output.extend_from_slice(&bytes[done..end.max(done)]);
@@ -119,8 +133,11 @@ fn dotenv_pairs(text: &str) -> impl Iterator<Item = (String, String)> {
 
 pub(crate) fn is_named_as_secret(name: &str) -> bool {
     let upper = name.to_uppercase();
+    let last_word =
+        upper.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_').rsplit('_').next();
+    let is_lookalike = upper == "PWD" || upper.starts_with("GIT_CONFIG_KEY_");
     SECRET_WORDS.iter().any(|word| upper.contains(word))
-        || upper.rsplit('_').next().is_some_and(|last| SECRET_LAST_WORDS.contains(&last))
+        || last_word.is_some_and(|last| SECRET_LAST_WORDS.contains(&last)) && !is_lookalike
 }
 
 /// The secret parts of a variable, as (value, name).
@@ -159,11 +176,11 @@ pub(crate) mod tests {
     #[test]
     fn secrets_are_told_from_settings() {
         let dotenv = "export API_KEY='sk-abc$123'\nNODE_ENV=development\nDB_PASSWORD=postgres\n\
-                      DB=mysql://app:hunter22@db/app\nSEED=9f8e7d6c5b4a39281706\nMAX_TOKENS=200000\n";
+                      DB=mysql://app:hunter22@db/app\nSEED=9f8e7d6c5b4a39281706\nMAX_TOKENS=200000\nAZURE_KEY_1=abcdefg\n";
         assert_eq!(
             from_dotenv(dotenv).redact(dotenv),
             "export API_KEY='[redacted]'\nNODE_ENV=development\nDB_PASSWORD=postgres\n\
-             DB=mysql://app:[redacted]@db/app\nSEED=[redacted]\nMAX_TOKENS=200000\n"
+             DB=mysql://app:[redacted]@db/app\nSEED=[redacted]\nMAX_TOKENS=200000\nAZURE_KEY_1=[redacted]\n"
         );
     }
 }

@@ -27,21 +27,27 @@ const FOUND_KEY_MAX_COST: Dollars = Dollars(10.0);
 /// found fault with, until an agent is first asked for its profile.
 pub fn team(config: &Config, chosen: &AgentSettings) -> Team {
     let prices = Arc::new(config.prices.clone());
-    let member = |settings| {
+    let member = |name: &str, settings| {
         let (prices, users_endpoint) = (Arc::clone(&prices), chosen.api_endpoint.clone());
-        Arc::new(Member { settings, prices, users_endpoint, hired: OnceCell::new() })
+        Arc::new(Member {
+            name: name.to_owned(),
+            settings,
+            prices,
+            users_endpoint,
+            hired: OnceCell::new(),
+        })
     };
-    let in_file = config.default_agent();
+    let default = chosen.clone().over(&config.default_agent());
     let plain = Provider::ALL.iter().map(|provider| (provider.as_str(), AgentSettings::default()));
     let tables = config.agents.iter().map(|(name, table)| (name.as_str(), table.clone()));
     let others = plain.chain(tables).filter(|&(name, _)| name != DEFAULT_AGENT);
-    others.fold(Team::new(member(chosen.clone().over(&in_file))), |team, (name, table)| {
+    others.fold(Team::new(member(DEFAULT_AGENT, default.clone())), |team, (name, table)| {
         let settings = match (table.provider(), name.parse::<Provider>()) {
             (Some(_), _) => table,
             (None, Ok(provider)) => AgentSettings { model_provider: Some(provider), ..table },
-            (None, Err(_)) => table.over(&in_file),
+            (None, Err(_)) => table.over(&default),
         };
-        team.with(name, member(settings))
+        team.with(name, member(name, settings))
     })
 }
 
@@ -61,6 +67,7 @@ fn installed() -> impl Iterator<Item = (Provider, String)> {
 }
 
 struct Member {
+    name: String,
     settings: AgentSettings,
     prices: Arc<BTreeMap<String, Price>>,
     /// The endpoint that the user named on the command line or in the environment.
@@ -87,7 +94,8 @@ impl Member {
             None => self.find().await?,
         };
         refuse_strays(provider, settings)?;
-        let prices = Prices::new(Arc::clone(&self.prices), provider, settings.model.clone());
+        let prices =
+            Prices::new(Arc::clone(&self.prices), &self.name, provider, settings.model.clone());
         let agent: Box<dyn Agent> = match provider {
             Provider::Command => Box::new(ShellCommand::new(command_of(provider, settings)?)),
             Provider::Acp => programs::acp(command_of(provider, settings)?, prices),
@@ -127,7 +135,8 @@ impl Agent for Member {
         request: &Request<'_>,
         observer: &mut dyn Observer,
     ) -> Result<String, AgentError> {
-        let Hired { agent, .. } = self.hired().await.map_err(|why| AgentError::Unusable(why.into()))?;
+        let Hired { agent, .. } =
+            self.hired().await.map_err(|why| AgentError::Unusable(why.into()))?;
         agent.work(request, observer).await
     }
 }

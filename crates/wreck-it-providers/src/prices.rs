@@ -9,9 +9,18 @@ use wreck_it_core::{Metering, Price, Provider, Usage};
 /// No model's higher rate for long requests begins below this many tokens.
 const SHORT_REQUEST: f64 = 30_000.0;
 
+/// For estimates. Code has more tokens to the byte than prose does.
+pub(crate) const BYTES_PER_TOKEN: usize = 3;
+
+pub(crate) fn tokens_in(bytes: usize) -> u64 {
+    (bytes / BYTES_PER_TOKEN) as u64
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Prices {
     users: Arc<BTreeMap<String, Price>>,
+    /// The name of its table.
+    agent: String,
     provider: Provider,
     /// The one that the settings name.
     model: Option<String>,
@@ -22,10 +31,11 @@ pub(crate) struct Prices {
 impl Prices {
     pub(crate) fn new(
         users: Arc<BTreeMap<String, Price>>,
+        agent: &str,
         provider: Provider,
         model: Option<String>,
     ) -> Self {
-        Self { users, provider, model, endpoint: None }
+        Self { users, agent: agent.to_owned(), provider, model, endpoint: None }
     }
 
     pub(crate) fn of_service(self, endpoint: &str, model: &str) -> Self {
@@ -62,8 +72,18 @@ impl Prices {
     }
 
     fn fill_in(&self, model: Option<&str>, usage: Usage, requests: f64) -> Usage {
-        let names = [model, self.model.as_deref(), Some(self.provider.as_str())];
-        let users = || Some(names.iter().find_map(|name| self.users.get((*name)?))?.of(&usage));
+        let names = [model, self.model.as_deref(), Some(self.agent.as_str())];
+        let by_provider =
+            || Some(self.users.iter().find(|(name, _)| name.parse() == Ok(self.provider))?.1);
+        let users = || {
+            Some(
+                names
+                    .iter()
+                    .find_map(|name| self.users.get((*name)?))
+                    .or_else(by_provider)?
+                    .of(&usage),
+            )
+        };
         let listed = || {
             let found = self.look_up(model.or(self.model.as_deref())?, &usage, requests)?;
             // The table has entries with no price in them.
@@ -106,7 +126,7 @@ pub(crate) mod tests {
     /// The user's price for `mine` is a dollar a million tokens.
     pub(crate) fn prices(provider: Provider, model: Option<&str>) -> Prices {
         let users = serde_json::from_value(json!({"mine": {"input": 1, "output": 1}})).unwrap();
-        Prices::new(Arc::new(users), provider, model.map(str::to_owned))
+        Prices::new(Arc::new(users), "default", provider, model.map(str::to_owned))
     }
 
     #[test]

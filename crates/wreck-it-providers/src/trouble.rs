@@ -21,6 +21,10 @@ const KEY_CODES: &[&str] = &["authentication_error", "permission_error", "invali
 const PASSING_CODES: &[&str] =
     &["rate_limit", "usage_limit_reached", "slow_down", "overloaded", "server_error", "api_error"];
 const CONTENT_CODES: &[&str] = &["invalid_prompt", "content_filter", "content_policy"];
+/// Anthropic says this with a plain 400.
+const MONEY_SIGNS: &[&str] = &["credit balance", "api usage limits"];
+/// Local servers give a 500 when they cannot read their own model's tool call.
+const GARBLED_SIGNS: &[&str] = &["parse tool call", "parsing tool call"];
 /// A full context has no common code, so its message counts too.
 const OVERFLOW_SIGNS: &[&str] = &[
     "context_length",
@@ -29,6 +33,8 @@ const OVERFLOW_SIGNS: &[&str] = &[
     "context size",
     "context window",
     "prompt is too long",
+    "prompt length",
+    "reduce the length",
     "request_too_large",
     "exceeds the maximum number of tokens",
 ];
@@ -44,6 +50,8 @@ pub(crate) enum Kind {
     /// A limit, an overload or the network.
     Passing,
     Overflow,
+    /// The model wrote something that its server cannot read. Another try may go better.
+    Garbled,
     /// This task is what the agent or its service cannot do.
     Task,
     Unclear,
@@ -84,12 +92,14 @@ impl Trouble {
         let codes = codes.map(plain).join(" ");
         let has = |text: &str, signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
         let status = status.or(error["code"].as_u64());
-        let overflows = has(&format!("{codes} {message}").to_lowercase(), OVERFLOW_SIGNS);
+        let words = format!("{codes} {message}").to_lowercase();
         let kind = match status.map_or(Kind::Unclear, Kind::of_status) {
             _ if has(&codes, MONEY_CODES) => Kind::Money,
             // Rate limits speak of too many tokens too.
-            _ if overflows && status != Some(429) => Kind::Overflow,
+            _ if has(&words, OVERFLOW_SIGNS) && status != Some(429) => Kind::Overflow,
             _ if has(&codes, CONTENT_CODES) => Kind::Task,
+            _ if has(&words, GARBLED_SIGNS) => Kind::Garbled,
+            Kind::Unclear if has(&words, MONEY_SIGNS) => Kind::Money,
             Kind::Unclear if has(&codes, KEY_CODES) => Kind::Credentials,
             Kind::Unclear if status.is_none() && has(&codes, PASSING_CODES) => Kind::Passing,
             kind => kind,
@@ -117,7 +127,7 @@ impl Trouble {
             Kind::Passing => {
                 return AgentError::Unavailable { reason: format!("{agent}: {said}"), until };
             }
-            Kind::Overflow | Kind::Task | Kind::Unclear => {
+            Kind::Overflow | Kind::Garbled | Kind::Task | Kind::Unclear => {
                 return AgentError::Failed(format!("{agent} gave up: {said}"));
             }
         };
@@ -153,6 +163,8 @@ mod tests {
                 json!({"message": "too many tokens for the context window"}),
                 Kind::Passing,
             ),
+            (Some(400), json!({"message": "Your credit balance is too low"}), Kind::Money),
+            (Some(500), json!("error parsing tool call: raw='{'"), Kind::Garbled),
             (Some(529), json!("Overloaded"), Kind::Passing),
             (None, json!({"type": "overloaded_error"}), Kind::Passing),
             (None, json!({"code": 502}), Kind::Passing),

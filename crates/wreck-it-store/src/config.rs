@@ -47,6 +47,9 @@ fn explain(error: &toml::de::Error, file: &str) -> Problem {
             format!("this version of wreck-it does not support \"{key}\""),
             "Remove it.",
         ),
+        Some(key) if key.starts_with(|c: char| c.is_ascii_digit()) => {
+            Problem::new("a dot has split this name in two", "Put the name in double quotes.")
+        }
         Some(key) if AGENT_ONLY.contains(&key) => Problem::new(
             format!("\"{key}\" is a setting of one agent"),
             "Move it under [agents.default], or another [agents.NAME].",

@@ -76,7 +76,7 @@ fn a_cost_that_turns_out_unknown_or_unreported_stops_the_run_at_once() {
     let unpriced =
         r#"echo '{"type":"step_finish","part":{"cost":0,"tokens":{"input":9}}}'; sleep 1000"#;
     for (script, message) in
-        [(unpriced, "cost unknown"), ("exit 1", "without saying what it had spent")]
+        [(unpriced, "cost unknown"), ("exit 1", "cost of this agent is unknown")]
     {
         let repo = with_opencode(script);
         repo.run(&format!("{RUN} --max-cost 5")).exits(3).says(message).never_says("$0.00");
@@ -116,4 +116,18 @@ fn a_reset_after_the_time_limit_is_not_waited_for() {
         .run(&format!("{RUN} --max-time 1h"))
         .exits(3)
         .says("would pass before");
+}
+
+#[test]
+fn work_that_an_agent_never_reported_is_estimated_so_that_its_fallback_can_go_on() {
+    let repo =
+        with_opencode(r#"echo '{"type":"step_finish","part":{"cost":1,"tokens":{"input":9}}}'"#);
+    let limit = r#"echo '{"type":"item.started","item":{"type":"command_execution","command":"ls"}}'
+        echo '{"type":"turn.failed","error":{"message":"You’ve hit your usage limit. Try again at Jan 8th, 2099 6:16 AM."}}'"#;
+    repo.script_tool("codex", limit);
+    configure(
+        &repo,
+        "agents.default.fallback = 'opencode'\nprices.codex = { input = 100, output = 0 }",
+    );
+    repo.run(&format!("{RUN} --max-cost 50")).exits(0).says("$3.2").says("partly estimated");
 }

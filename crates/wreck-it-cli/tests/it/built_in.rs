@@ -108,9 +108,9 @@ fn a_full_context_loses_old_output_first_and_is_then_summarised() {
             && output.len() < 25_000
     );
     assert!(dropped.results[0].contains("dropped") && dropped.results[1] == before.results[1]);
-    assert!(summary.tools.is_empty() && summary.prompt.contains("> write"));
+    assert!(summary.tools.is_empty() && summary.prompt.contains("yes b"));
     assert!(
-        after.results.is_empty()
+        after.results == ["Wrote a.txt."]
             && after.prompt.contains("Do a")
             && after.prompt.ends_with("My notes")
     );
@@ -119,19 +119,22 @@ fn a_full_context_loses_old_output_first_and_is_then_summarised() {
 #[test]
 fn a_small_context_is_kept_to_before_the_service_objects() {
     let model = ModelServer::playing([
+        Turn::shell("yes | head -n 9000"),
         Turn::shell("yes | head -n 9000; echo > a.txt"),
         Turn::say("My notes"),
     ]);
     let repo = built_in_project("a", "llama", &model);
-    configure(&repo, "[agents.default]\ncontext_tokens = 1500");
+    configure(&repo, "[agents.default]\ncontext_tokens = 1400");
     repo.run(RUN).exits(0);
-    assert!(model.requests()[2].prompt.ends_with("My notes"));
+    let last = model.requests().pop().unwrap();
+    assert!(last.prompt.ends_with("My notes") && last.results.len() == 1);
 }
 
 #[test]
 fn going_round_in_circles_or_on_and_on_ends_the_attempt() {
-    let circling =
-        ModelServer::start(|request| Turn::shell(["ls", "echo $$"][request.results.len() % 2]));
+    let circling = ModelServer::start(|request| {
+        Turn::shell(["ls", "echo took $$ ms"][request.results.len() % 2])
+    });
     let repo = built_in_project("a", "openai", &circling);
     configure(&repo, "max_retries = 0");
     repo.run(RUN).exits(1).says("kept repeating itself");
@@ -288,4 +291,34 @@ fn with_no_provider_named_a_program_beats_a_key_which_beats_ollama() {
     preview(&repo).exits(0).says("OpenCode, with your rights and no sandbox");
     repo.script_tool("gemini", "");
     preview(&repo).exits(0).says("Gemini CLI");
+}
+
+#[test]
+fn a_hidden_secret_is_not_written_back_as_hidden() {
+    let model = ModelServer::playing([
+        Turn::call("read", json!({"path": "compose.yml"})),
+        Turn::call(
+            "write",
+            json!({"path": "compose.yml", "content": "user: [redacted]\nport: 2\n"}),
+        ),
+        Turn::call("edit", json!({"path": "compose.yml", "old": "port: 1", "new": "port: 2"})),
+    ]);
+    let repo = built_in_project("a", "openai", &model);
+    repo.commit(&[("compose.yml", "user: minioadmin\nport: 1\n")]);
+    repo.run(&format!("STORE_PASSWORD=minioadmin {RUN}")).exits(0);
+    assert_eq!(results(&model)[0], "user: [redacted]\nport: 1\n");
+    assert_eq!(repo.read("compose.yml"), "user: minioadmin\nport: 2\n");
+}
+
+#[test]
+fn time_that_runs_out_during_a_limit_costs_no_attempt() {
+    let model = ModelServer::start(|_| {
+        Turn::refuse(429, "rate_limit_error").with_header("retry-after", 50)
+    });
+    let repo = built_in_project("a", "openai", &model);
+    configure(&repo, "agent_timeout_seconds = 2");
+    let run = repo.spawn(RUN);
+    run.wait_to_say("[a] attempt ");
+    run.signal(15);
+    run.finish().says("attempt not counted").never_says("tokens in");
 }

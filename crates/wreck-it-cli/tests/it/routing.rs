@@ -99,6 +99,7 @@ fn a_setting_that_cannot_work_is_refused_with_its_fix() {
         ("[agents.x]\nfalback = 'claude'", "config.toml:2: \"falback\" is not a setting"),
         ("fallback = 'claude'", "Move it under [agents.default]"),
         ("[agents.x]\nmax_cost = 5", "above the file's first [table]"),
+        ("prices.gpt-5.4 = { input = 1, output = 1 }", "in double quotes"),
         ("max_time = 'soon'", "Write it like 8h"),
         ("prices.x = { input = -1, output = 1 }", "0 or more"),
         ("model_provider = 'claude'\napi_endpoint = 'http://h'", "has no use for it"),
@@ -108,4 +109,15 @@ fn a_setting_that_cannot_work_is_refused_with_its_fix() {
         configure(&repo, settings);
         repo.run(RUN).exits(2).says(message);
     }
+}
+
+#[test]
+fn a_table_with_no_provider_has_the_one_that_the_flags_chose() {
+    let repo = Sandbox::new(BINARY);
+    repo.tasks("a");
+    ["claude", "gemini"].iter().for_each(|name| repo.script_tool(name, ""));
+    configure(&repo, "agents.default.escalate_to = 'strong'\nagents.strong.model = 'big'");
+    repo.run("wreck-it run --dry-run --model-provider gemini")
+        .exits(0)
+        .says("strong: Gemini CLI (big)");
 }

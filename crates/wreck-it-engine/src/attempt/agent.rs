@@ -33,6 +33,8 @@ impl Attempt {
             transcript: Capture::new(self.files.transcript(), &shop.secrets),
             tab: shop.meter.open_tab(&profile),
             has_worked: false,
+            estimate: None,
+            retrying: None,
             is_mid_line: false,
         };
         let outcome = self
@@ -40,13 +42,17 @@ impl Attempt {
             .oversee(see_through(&**executor, assignment, &mut witness))
             .await;
 
+        witness.estimate.into_iter().for_each(|estimate| witness.charge(estimate));
         let has_worked = witness.has_worked || matches!(outcome, Ok(Some(Ok(_))));
         let usage = witness.tab.close(has_worked);
         self.emit(Event::AgentFinished { task: self.task.id.clone(), attempt: self.id, usage });
         let said = witness.transcript.finish()?;
         let failed = |reason| Setback::new(SetbackKind::Agent, reason).with_detail(&said).into();
         match outcome? {
-            None => Err(failed(format!("the agent timed out after {} s", limit.as_secs()))),
+            None => Err(match witness.retrying {
+                Some(reason) => Halt::Provider(AgentError::Unavailable { reason, until: None }),
+                None => failed(format!("the agent timed out after {} s", limit.as_secs())),
+            }),
             Some(Ok((work, message))) => Ok((work, shop.secrets.redact(&message))),
             Some(Err(AgentError::Failed(reason))) => Err(failed(reason)),
             Some(Err(over @ AgentError::OverBudget)) => {
@@ -80,6 +86,9 @@ struct Witness<'a> {
     tab: Tab<'a>,
     /// Whether the model has been seen to answer.
     has_worked: bool,
+    estimate: Option<Usage>,
+    /// Why the agent is waiting for its service, if it is.
+    retrying: Option<String>,
     is_mid_line: bool,
 }
 
@@ -101,6 +110,7 @@ impl Witness<'_> {
     }
 
     fn charge(&mut self, usage: Usage) {
+        self.estimate = None;
         if self.tab.update(usage) {
             let Attempt { task, id, .. } = self.attempt;
             self.attempt.emit(Event::AgentSpent { task: task.id.clone(), attempt: *id, usage });
@@ -110,13 +120,20 @@ impl Witness<'_> {
 
 impl Observer for Witness<'_> {
     fn observe(&mut self, activity: Activity<'_>) {
-        self.has_worked |= matches!(activity, Activity::Text(_) | Activity::ToolCall { .. });
+        if matches!(activity, Activity::Text(_) | Activity::ToolCall { .. }) {
+            (self.has_worked, self.retrying) = (true, None);
+        }
         match activity {
             Activity::Text(piece) => self.write(piece.as_bytes()),
             Activity::Output(bytes) => self.write(bytes),
             Activity::ToolCall { name, input } => self.write_apart(&format!("> {name} "), input),
             Activity::ToolResult(output) => self.write_apart("", output),
             Activity::Spent(usage) => self.charge(usage),
+            Activity::Estimate(usage) => self.estimate = usage,
+            Activity::Retrying(reason) => {
+                self.write_apart("retrying: ", reason);
+                self.retrying = Some(reason.to_owned());
+            }
         }
     }
 

@@ -20,7 +20,7 @@ const LONGEST_WAIT_IN_CI: Duration = Duration::from_secs(5 * 60);
 pub(super) struct Hold {
     until: Timestamp,
     reason: String,
-    /// Times in a row.
+    /// Times in a row with no reset given.
     pub(super) outages: u32,
 }
 
@@ -76,9 +76,9 @@ impl Dispatcher<'_> {
         }
         let outages = self.holds.get(agent).map_or(0, |hold| hold.outages);
         let backoff = FIRST_WAIT.saturating_mul(2_u32.saturating_pow(outages)).min(LONGEST_WAIT);
-        let until = until.unwrap_or(now + backoff);
-        self.holds
-            .insert(agent.to_owned(), Hold { until, reason: reason.clone(), outages: outages + 1 });
+        // A limit that says when it ends is no sign that the service is gone.
+        let (until, outages) = until.map_or((now + backoff, outages + 1), |until| (until, outages));
+        self.holds.insert(agent.to_owned(), Hold { until, reason: reason.clone(), outages });
         let fallbacks = self.shop.routing().fallbacks(agent);
         let fallback = fallbacks
             .into_iter()

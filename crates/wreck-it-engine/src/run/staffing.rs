@@ -1,6 +1,6 @@
 //! Finds out, before any is paid, whether the agents that a run needs can be used within its budget.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use wreck_it_core::{Config, DEFAULT_AGENT, Problem, Profile, Refusal, Task, Team};
 use wreck_it_scheduler::Routing;
@@ -16,17 +16,23 @@ pub(super) async fn hire(
     tasks: &[Task],
 ) -> Result<(BTreeMap<String, Profile>, Meter), Refusal> {
     check_names(team, config, tasks)?;
-    let meter = meter_for(team, config).await;
+    let needed = Routing(&config.agents).needed_for(tasks);
+    let meter = meter_for(team, config, &needed).await;
     let mut profiles = BTreeMap::new();
-    for name in Routing(&config.agents).needed_for(tasks) {
+    for name in needed {
         profiles.insert(name.to_owned(), admit(team, &meter, name).await?);
     }
     Ok((profiles, meter))
 }
 
-pub(crate) async fn meter_for(team: &Team, config: &Config) -> Meter {
-    let default = profile_of(team, DEFAULT_AGENT).await;
-    Meter::new(config, default.ok().and_then(|profile| profile.default_max_cost))
+pub(crate) async fn meter_for(team: &Team, config: &Config, needed: &BTreeSet<&str>) -> Meter {
+    let mut default_max_cost = None;
+    // A task that is added during the run may go to the default one.
+    for name in needed.iter().copied().chain([DEFAULT_AGENT]) {
+        default_max_cost = default_max_cost
+            .or(profile_of(team, name).await.ok().and_then(|it| it.default_max_cost));
+    }
+    Meter::new(config, default_max_cost)
 }
 
 pub(crate) async fn admit(team: &Team, meter: &Meter, name: &str) -> Result<Profile, Refusal> {

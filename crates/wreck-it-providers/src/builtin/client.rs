@@ -14,7 +14,7 @@ use serde_json::Value;
 use sse_stream::SseByteStream;
 use wreck_it_core::{Activity, AgentError, Observer, Problem, Provider};
 
-use super::dialects::Answer;
+use super::dialects::{Answer, Stop};
 use super::service::{Service, below};
 use crate::output::Lines;
 use crate::trouble::{Kind, Trouble};
@@ -69,7 +69,9 @@ impl Client {
 
         let mut take = |data: &[u8]| {
             let shown = answer.text.len();
-            // Comments and `[DONE]` are no JSON.
+            if data == b"[DONE]" {
+                answer.stop.get_or_insert(Stop::Finished);
+            }
             let event: Value = serde_json::from_slice(data).unwrap_or_default();
             let read = dialect.read(&event, answer);
             observer.observe(Activity::Text(&answer.text[shown..]));
@@ -96,7 +98,7 @@ impl Client {
     pub(super) fn may_pass(&self, trouble: &Trouble) -> bool {
         let is_gone =
             self.service.provider == Provider::GitHubModels && !self.was_reached.load(Relaxed);
-        trouble.kind == Kind::Passing && !is_gone
+        matches!(trouble.kind, Kind::Passing | Kind::Garbled) && !is_gone
     }
 
     pub(super) fn error(&self, mut trouble: Trouble, has_answered: bool) -> AgentError {

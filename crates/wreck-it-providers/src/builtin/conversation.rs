@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 use std::fmt::Write;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 use wreck_it_core::{Digest, text};
 
@@ -12,6 +14,10 @@ const DROPPED: &str = "[This output was dropped to save room. Get it again if yo
 const GO_ON: &str = "Your reply was cut off. Go on from there, in smaller steps.";
 /// The latest turns keep their output, since the model has yet to act on it.
 const RECENT_TURNS: usize = 2;
+
+static TIMES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[0-9.]+ ?(?:[mµn]?s|sec|seconds)\b|[0-9]+:[0-9]{2}:[0-9.]+").expect("it is valid")
+});
 
 pub(super) struct Conversation {
     prompt: String,
@@ -60,10 +66,10 @@ impl Conversation {
     }
 
     /// Adds a turn, and says how many in a row have now made calls that were made before, with the
-    /// same results. Digits in results do not count, since they are often only a time.
+    /// same results. Times in results do not count.
     pub(super) fn add(&mut self, answer: Answer, results: Vec<String>) -> u32 {
         let calls = answer.calls.iter().flat_map(|call| [call.name.as_str(), &call.arguments]);
-        let outputs = results.iter().flat_map(|result| result.split(|c: char| c.is_ascii_digit()));
+        let outputs = results.iter().flat_map(|result| TIMES.split(result));
         let is_new = self.seen.insert(Digest::of(calls.chain(outputs).collect::<String>()));
         self.repeats = if is_new { 0 } else { self.repeats + 1 };
         self.turns.push(Turn { answer, results });
@@ -89,12 +95,11 @@ impl Conversation {
         is_enough
     }
 
-    /// A request of about `bytes` for notes that can take the place of all turns, if there are any.
-    pub(super) fn request_for_summary(&self, bytes: usize) -> Option<String> {
-        self.turns.first()?;
+    /// A request of about `bytes` for notes that can take the place of the first `turns`.
+    pub(super) fn request_for_summary(&self, turns: usize, bytes: usize) -> String {
         let mut log = self.summary.clone().unwrap_or_default();
-        let each = (bytes / self.turns.len() / 2).max(300);
-        for Turn { answer, results } in &self.turns {
+        let each = (bytes / turns / 2).max(300);
+        for Turn { answer, results } in &self.turns[..turns] {
             let _ = write!(log, "\n{}", text::excerpt(&answer.text, each));
             for (call, result) in answer.calls.iter().zip(results) {
                 let _ = write!(
@@ -106,16 +111,21 @@ impl Conversation {
                 );
             }
         }
-        Some(format!(
+        format!(
             "You were given this task:\n\n{}\n\nThis is a log of your work on it:\n\n{}\n\nWrite the notes that you \
              would need to carry on without the log: what you found, which files you changed and how, what \
              failed, and what is left. Be exact and brief.",
             text::fenced(&text::excerpt(&self.prompt, bytes / 4)),
             text::fenced(&text::excerpt(&log, bytes * 3 / 4)),
-        ))
+        )
     }
 
-    pub(super) fn start_over(&mut self, summary: String) {
-        (self.summary, self.turns) = (Some(summary), Vec::new());
+    pub(super) fn turns(&self) -> usize {
+        self.turns.len()
+    }
+
+    pub(super) fn summarise(&mut self, turns: usize, summary: String) {
+        self.summary = Some(summary);
+        self.turns.drain(..turns);
     }
 }

@@ -9,6 +9,7 @@ use super::BuiltIn;
 use super::conversation::Conversation;
 use super::dialects::{Answer, Frame, Setting, Stop, user};
 use super::tools::Toolbox;
+use crate::prices::{BYTES_PER_TOKEN, tokens_in};
 use crate::trouble::{Kind, Trouble};
 
 const SYSTEM: &str = include_str!("system.md");
@@ -21,8 +22,8 @@ const SHORT_LIMIT: Duration = Duration::from_secs(60);
 const REPEATS_BEFORE_REMARK: u32 = 2;
 const MOST_REPEATS: u32 = 5;
 
-/// For estimates. Code has more tokens to the byte than prose does.
-const BYTES_PER_TOKEN: usize = 3;
+/// The descriptions of the tools, roughly.
+const TOOLS_BYTES: usize = 2_500;
 const MOST_OUTPUT_BYTES: usize = 24_000;
 
 pub(super) struct Job<'a> {
@@ -49,10 +50,11 @@ impl<'a> Job<'a> {
         request: &Request,
         observer: &'a mut dyn Observer,
     ) -> wreck_it_host::Result<Self> {
-        // One result may fill about a quarter of a small context.
-        let output_bytes =
-            MOST_OUTPUT_BYTES.min(agent.context as usize * BYTES_PER_TOKEN / 4).max(500);
-        let tools = Toolbox::new(request, output_bytes)?;
+        // In a small context, the instructions and each result get a share of what the task leaves.
+        let room = (agent.context as usize)
+            .saturating_mul(BYTES_PER_TOKEN)
+            .saturating_sub(request.prompt.len() + TOOLS_BYTES);
+        let tools = Toolbox::new(request, (room / 5).clamp(500, MOST_OUTPUT_BYTES))?;
         let system = observer.redact(&format!("{SYSTEM}{}", tools.instructions()));
         let service = &agent.client.service;
         let setting = Setting {
@@ -119,9 +121,8 @@ impl<'a> Job<'a> {
             let body =
                 self.frame.body(&self.conversation.entries(self.agent.client.service.dialect));
             let (bytes, (known_tokens, known_bytes)) = (body.len(), self.last_request);
-            let tokens =
-                known_tokens + (bytes.saturating_sub(known_bytes) / BYTES_PER_TOKEN) as u64;
-            if tokens > self.agent.context / 5 * 4 && self.make_room(bytes).await? {
+            let tokens = known_tokens + tokens_in(bytes.saturating_sub(known_bytes));
+            if tokens > self.agent.context / 5 * 4 && self.make_room(bytes, false).await? {
                 continue;
             }
             match self.ask(body).await {
@@ -131,22 +132,26 @@ impl<'a> Job<'a> {
                     return Ok(answer);
                 }
                 Err(NoAnswer::Trouble(trouble))
-                    if trouble.kind == Kind::Overflow && self.make_room(bytes).await? => {}
+                    if trouble.kind == Kind::Overflow && self.make_room(bytes, true).await? => {}
                 Err(why) => return Err(why),
             }
         }
     }
 
     /// Shrinks a conversation whose request has `bytes`, and says whether there was anything to shrink.
-    async fn make_room(&mut self, bytes: usize) -> Result<bool, NoAnswer> {
+    /// The last turn, whose results the model has yet to see, goes only if the service `insists`.
+    async fn make_room(&mut self, bytes: usize, insists: bool) -> Result<bool, NoAnswer> {
         self.last_request = (0, 0);
         if self.conversation.drop_old_output(bytes / 4) {
             self.note("the context is full, so old tool output is dropped");
             return Ok(true);
         }
-        let Some(request) = self.conversation.request_for_summary(bytes / 2) else {
-            return Ok(false);
+        let turns = match self.conversation.turns() {
+            1 if insists => 1,
+            0 | 1 => return Ok(false),
+            turns => turns - 1,
         };
+        let request = self.conversation.request_for_summary(turns, bytes / 2);
         self.note("the context is full, so the work so far is summarised");
         let service = &self.agent.client.service;
         let system = "You keep notes for a software engineer.";
@@ -157,7 +162,7 @@ impl<'a> Job<'a> {
             context: self.agent.context,
         });
         let notes = self.ask(frame.body(&[user(&request)])).await?.text;
-        self.conversation.start_over(text::excerpt(&notes, bytes / 4).into_owned());
+        self.conversation.summarise(turns, text::excerpt(&notes, bytes / 4).into_owned());
         Ok(true)
     }
 
@@ -169,8 +174,16 @@ impl<'a> Job<'a> {
                 return Err(NoAnswer::OverBudget);
             }
             let mut answer = Answer::default();
+            // The time limit may cut the request short, and it is charged for all the same.
+            self.observer.observe(Activity::Estimate(self.total_with(&answer, body.len())));
             let asked = self.agent.client.ask(body.clone(), &mut answer, self.observer).await;
-            self.pay(&answer, body.len());
+            self.observer.observe(Activity::Estimate(None));
+            if answer.has_begun {
+                self.spent = self.total_with(&answer, body.len());
+                self.spent
+                    .into_iter()
+                    .for_each(|total| self.observer.observe(Activity::Spent(total)));
+            }
             let Err(trouble) = asked else {
                 self.has_answered = true;
                 return Ok(answer);
@@ -184,20 +197,17 @@ impl<'a> Job<'a> {
             else {
                 return Err(NoAnswer::Trouble(trouble));
             };
-            self.note(&format!("retrying: {}", trouble.said));
+            self.observer.observe(Activity::Retrying(&trouble.said));
             tokio::time::sleep(wait).await;
         }
     }
 
-    /// An answer that was cut off, or came with no counts, is charged for all the same.
-    fn pay(&mut self, answer: &Answer, request_bytes: usize) {
-        if !answer.has_begun {
-            return;
-        }
+    /// What has been spent once this answer is counted. One that was cut off, or came with no
+    /// counts, is estimated.
+    fn total_with(&self, answer: &Answer, request_bytes: usize) -> Option<Usage> {
         let said =
             answer.text.len() + answer.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
-        let [input_tokens, output_tokens] =
-            [request_bytes, said].map(|bytes| (bytes / BYTES_PER_TOKEN) as u64);
+        let [input_tokens, output_tokens] = [request_bytes, said].map(tokens_in);
         let usage = match answer.usage.filter(|usage| usage.tokens() > 0) {
             Some(usage) if answer.stop.is_some() => usage,
             Some(usage) => Usage {
@@ -207,9 +217,7 @@ impl<'a> Job<'a> {
             },
             None => Usage { input_tokens, output_tokens, approximate: true, ..Usage::default() },
         };
-        self.spent =
-            Usage::total(self.spent.into_iter().chain([self.agent.prices.of_call(None, usage)]));
-        self.spent.into_iter().for_each(|total| self.observer.observe(Activity::Spent(total)));
+        Usage::total(self.spent.into_iter().chain([self.agent.prices.of_call(None, usage)]))
     }
 
     fn note(&mut self, text: &str) {

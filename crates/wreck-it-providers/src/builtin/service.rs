@@ -120,6 +120,8 @@ impl Service {
         service.take_key(&preset, is_users)?;
         if service.model.is_empty() {
             service.model = service.choose_model().await?;
+        } else if provider == Provider::Ollama && service.key.is_none() {
+            service.ollama_models().await?;
         }
         Ok(service)
     }
@@ -150,12 +152,7 @@ impl Service {
             let message = format!("the provider \"{}\" has no default model", self.provider);
             return Err(Problem::new(message, "Name one with --model.").into());
         }
-        let unfit = |message: &str, fix| {
-            Refusal::Agent(Problem::new(format!("{message} at {}", self.address()), fix))
-        };
-        let models = ask_ollama(&self.endpoint, "api/tags", None).await;
-        let models =
-            models.ok_or_else(|| unfit("no Ollama answers", "Start it with `ollama serve`."))?;
+        let models = self.ollama_models().await?;
         for name in items(&models["models"]).iter().filter_map(|model| model["name"].as_str()) {
             let about = ask_ollama(&self.endpoint, "api/show", Some(json!({"model": name}))).await;
             // Old versions do not say what a model can do.
@@ -164,7 +161,19 @@ impl Service {
                 return Ok(name.to_owned());
             }
         }
-        Err(unfit("Ollama has no model that can call tools", "Get one with `ollama pull NAME`."))
+        Err(self
+            .unfit("Ollama has no model that can call tools", "Get one with `ollama pull NAME`."))
+    }
+
+    async fn ollama_models(&self) -> Result<Value, Refusal> {
+        let models = ask_ollama(&self.endpoint, "api/tags", None).await;
+        models.ok_or_else(|| {
+            self.unfit("Ollama cannot be used: none answers", "Start it with `ollama serve`.")
+        })
+    }
+
+    fn unfit(&self, what: &str, fix: &str) -> Refusal {
+        Refusal::Agent(Problem::new(format!("{what} at {}", self.address()), fix))
     }
 
     /// The endpoint with no password or query, for showing.

@@ -150,7 +150,12 @@ impl Claude {
             _ => Kind::Task,
         };
         if result["is_error"] == true {
-            session.end(Err(Trouble { until: self.resets_at, ..Trouble::new(kind, said) }));
+            // A plan's limit may have been reported and then paid past, so other trouble is not it.
+            let is_limit = self.error == "rate_limit" || result["api_error_status"] == 429;
+            session.end(Err(Trouble {
+                until: self.resets_at.filter(|_| is_limit),
+                ..Trouble::new(kind, said)
+            }));
         } else {
             session.conclude(&result["result"]);
         }

@@ -8,6 +8,7 @@ mod claude;
 mod codex;
 mod copilot;
 mod gemini;
+mod guess;
 mod opencode;
 mod session;
 #[cfg(test)]
@@ -15,6 +16,7 @@ mod tests;
 
 use std::marker::PhantomData;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use serde_json::Value;
 use wreck_it_core::{
@@ -85,6 +87,8 @@ struct Driver<A> {
     setup: Setup,
     prices: Prices,
     profile: Profile,
+    /// How often in a row it was ended before its model had answered.
+    given_up_on: AtomicU32,
     adapter: PhantomData<fn() -> A>,
 }
 
@@ -145,7 +149,13 @@ impl<A: Adapter> Driver<A> {
             priced_as: Some(prices.name().to_owned()),
             ..Profile::new(format!("{}{which}, {reach}", A::TITLE))
         };
-        Box::new(Self { setup, prices, profile, adapter: PhantomData })
+        Box::new(Self {
+            setup,
+            prices,
+            profile,
+            given_up_on: AtomicU32::new(0),
+            adapter: PhantomData,
+        })
     }
 }
 
@@ -161,7 +171,9 @@ impl<A: Adapter> Agent for Driver<A> {
         observer: &mut dyn Observer,
     ) -> Result<String, AgentError> {
         let unusable = |error: wreck_it_host::Error| AgentError::Unusable(error.into());
-        let (mut session, input, overdue) = Session::open(observer, &self.prices);
+        let given_up_on = self.given_up_on.load(Relaxed);
+        let (mut session, input, overdue) =
+            Session::open(observer, &self.prices, request.prompt.len(), given_up_on);
         let (mut adapter, setup) = (A::default(), &self.setup);
         let program =
             setup.line.as_deref().map_or_else(|| Program::new(&setup.program), Program::shell);
@@ -189,6 +201,8 @@ impl<A: Adapter> Agent for Driver<A> {
         if let Some(status) = status {
             adapter.finish(status.code(), &mut session);
         }
+        let was_silent = status.is_none() && !session.has_answered();
+        self.given_up_on.store(if was_silent { given_up_on + 1 } else { 0 }, Relaxed);
         session.close(A::TITLE, A::SIGN_IN, status)
     }
 }

@@ -9,12 +9,14 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 use wreck_it_core::{Activity, AgentError, Observer, Usage, text};
 
+use super::guess::Guess;
 use crate::output::{Tail, plain};
 use crate::prices::Prices;
 use crate::trouble::{Kind, Trouble};
 
 /// How long a program may go on retrying by itself. Some would sleep for hours without a word,
 /// while the run could use a fallback. Once there is work in its context, that is worth a wait.
+/// A retry that succeeds may be silent too, so the first grows each time that it runs out.
 const PATIENCE_AT_FIRST: Duration = Duration::from_secs(20);
 const PATIENCE_AT_WORK: Duration = Duration::from_secs(5 * 60);
 /// One refusal of its credentials may only be a login that it is about to refresh.
@@ -37,6 +39,9 @@ pub(super) struct Session<'a> {
     retrying: Option<Trouble>,
     refusals: u32,
     ending: Option<Result<(), Trouble>>,
+    patience_at_first: Duration,
+    /// `None` once the program has given a figure of its own.
+    guess: Option<Guess>,
 }
 
 impl<'a> Session<'a> {
@@ -44,6 +49,8 @@ impl<'a> Session<'a> {
     pub(super) fn open(
         observer: &'a mut dyn Observer,
         prices: &'a Prices,
+        prompt_bytes: usize,
+        times_given_up_on: u32,
     ) -> (Self, UnboundedReceiver<Vec<u8>>, impl Future<Output = ()> + use<>) {
         let ((input, pieces), (deadline, watching)) =
             (mpsc::unbounded_channel(), watch::channel(None));
@@ -60,6 +67,9 @@ impl<'a> Session<'a> {
             retrying: None,
             refusals: 0,
             ending: None,
+            patience_at_first: (PATIENCE_AT_FIRST * 4_u32.pow(times_given_up_on.min(2)))
+                .min(PATIENCE_AT_WORK),
+            guess: Some(Guess::new(prompt_bytes)),
         };
         (session, pieces, passing_of(watching))
     }
@@ -115,16 +125,23 @@ impl<'a> Session<'a> {
         (self.message, self.is_mid_work) = (Tail::default(), true);
         let input = plain(input.get("command").unwrap_or(input));
         self.observer.observe(Activity::ToolCall { name: &plain(name), input: &input });
+        if let Some(guess) = &mut self.guess {
+            let so_far = self.prices.of_total(None, guess.add_call(input.len()));
+            self.observer.observe(Activity::Estimate(Some(so_far)));
+        }
     }
 
     pub(super) fn tool_result(&mut self, output: &Value) {
-        self.observer.observe(Activity::ToolResult(&plain(output)));
+        let output = plain(output);
+        self.observer.observe(Activity::ToolResult(&output));
+        self.guess.iter_mut().for_each(|guess| guess.add_result(output.len()));
         self.keep_to_budget();
     }
 
     /// All that has been spent so far. A report of all zeros says nothing.
     pub(super) fn spent(&mut self, total: Option<Usage>) {
         if let Some(total) = total.filter(|it| it.tokens() > 0 || it.cost_usd > Some(0.0)) {
+            self.guess = None;
             self.observer.observe(Activity::Spent(total));
             self.keep_to_budget();
         }
@@ -144,12 +161,13 @@ impl<'a> Session<'a> {
 
     /// A request has failed, and the program is going to try it again.
     pub(super) fn retrying(&mut self, trouble: Trouble) {
-        self.observer.observe(Activity::Output(format!("retrying: {}\n", trouble.said).as_bytes()));
+        self.observer.observe(Activity::Retrying(&trouble.said));
         self.refusals += u32::from(trouble.kind == Kind::Credentials);
         if self.refusals >= MOST_REFUSALS {
             self.hang_up();
         } else if self.retrying.is_none() && !self.is_over_budget {
-            let patience = if self.has_answered { PATIENCE_AT_WORK } else { PATIENCE_AT_FIRST };
+            let patience =
+                if self.has_answered { PATIENCE_AT_WORK } else { self.patience_at_first };
             self.deadline.send_replace(Some(Instant::now() + patience));
         }
         self.retrying = Some(trouble);
@@ -170,6 +188,10 @@ impl<'a> Session<'a> {
     /// Nothing more is wanted of the program.
     pub(super) fn hang_up(&mut self) {
         self.deadline.send_replace(Some(Instant::now()));
+    }
+
+    pub(super) fn has_answered(&self) -> bool {
+        self.has_answered
     }
 
     /// `status` is `None` if the program did not exit by itself.

@@ -20,7 +20,7 @@ impl Observer for Record {
             Activity::ToolCall { input, .. } => self.lines.push(format!("> {input}")),
             Activity::ToolResult(output) => self.lines.push(output.to_owned()),
             Activity::Spent(usage) => self.spent = Some(usage),
-            Activity::Text(_) | Activity::Output(_) => {}
+            _ => {}
         }
     }
 
@@ -41,7 +41,7 @@ impl Observer for Record {
 fn play<A: Adapter>(events: &[Value], exit: i32) -> (String, Record) {
     let (mut record, mut adapter, prices) =
         (Record::default(), A::default(), prices(Provider::Acp, Some("mine")));
-    let (mut session, ..) = Session::open(&mut record, &prices);
+    let (mut session, ..) = Session::open(&mut record, &prices, 0, 0);
     let strays =
         [json!({"type": "from_the_future"}), json!({"type": 3, "item": [], "data": "", "part": 1})];
     strays.iter().chain(events).for_each(|event| adapter.read(event, &mut session));
@@ -205,7 +205,7 @@ fn failures_are_sorted_by_what_the_run_does_next() {
         (claude("authentication_failed", None, "allowed"), "stop"),
         (claude("billing_error", Some(400), "allowed"), "stop"),
         (claude("rate_limit", Some(429), "rejected"), "wait for the reset"),
-        (claude("server_error", Some(529), "allowed_warning"), "wait"),
+        (claude("server_error", Some(529), "rejected"), "wait"),
         (claude("unknown", None, "allowed"), "wait"),
         (claude("invalid_request", Some(400), "allowed"), "fail"),
         (codex("unexpected status 401 Unauthorized: no, url: http://h"), "stop"),

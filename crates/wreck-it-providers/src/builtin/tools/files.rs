@@ -12,7 +12,7 @@ use ignore::overrides::OverrideBuilder;
 use regex::bytes::Regex;
 use serde::Deserialize;
 use wreck_it_core::{Launch, text};
-use wreck_it_host::IoContext;
+use wreck_it_host::{IoContext, Secrets};
 
 use super::{Outcome, edit};
 
@@ -162,6 +162,7 @@ impl Files {
 
     pub(super) fn edit(&self, Edit { path, old, new, all }: &Edit) -> Outcome {
         let place = self.place(path);
+        self.refuse_redacted(&place, &[old.as_str(), new].concat())?;
         let (bytes, count) =
             edit::replace(&self.bytes(&place).map_err(about(path))?, old, new, *all)?;
         self.slot.write(&place, bytes).map_err(about(path))?;
@@ -170,6 +171,7 @@ impl Files {
 
     pub(super) fn write(&self, Write { path, content }: &Write) -> Outcome {
         let place = self.place(path);
+        self.refuse_redacted(&place, content)?;
         let write = || {
             match self.slot.metadata(&place) {
                 Ok(there) => require_file(&there)?,
@@ -179,6 +181,18 @@ impl Files {
         };
         write().map_err(about(path))?;
         Ok(format!("Wrote {path}."))
+    }
+
+    /// The model sees a file with its secrets hidden, and must not write that back in their place.
+    fn refuse_redacted(&self, place: &Path, text: &str) -> Result<(), String> {
+        let lacks_it = |file: Vec<u8>| !file.contains_str(Secrets::REDACTED);
+        if text.contains(Secrets::REDACTED) && self.bytes(place).is_ok_and(lacks_it) {
+            return Err(format!(
+                "{} is not in the file. Where you saw it, it hides a secret, so edit around it. If you do mean that very text, use the shell.",
+                Secrets::REDACTED
+            ));
+        }
+        Ok(())
     }
 
     /// A path of the model's as one within the slot. If it is not, opening it will fail.
