@@ -31,9 +31,10 @@ impl Exit {
     pub(crate) fn of(ending: &Ending) -> Self {
         match ending.reason {
             StopReason::Finished if ending.is_complete() => Self::DONE,
-            StopReason::Finished | StopReason::FailureStreak | StopReason::Broken { .. } => {
-                Self::NEEDS_A_PERSON
-            }
+            StopReason::Finished
+            | StopReason::NoPlan { .. }
+            | StopReason::FailureStreak
+            | StopReason::Broken { .. } => Self::NEEDS_A_PERSON,
             StopReason::IterationLimit | StopReason::Budget { .. } => Self::LIMIT,
             StopReason::Provider { .. } => Self::PROVIDER,
             StopReason::Stopped => Self::STOPPED,

@@ -14,6 +14,11 @@ pub trait Agent: Send + Sync {
     /// What the agent is, or why it cannot be used. No model is called to find out.
     async fn profile(&self) -> Result<Profile, Refusal>;
 
+    /// Whether it may be a simple script, which is asked to review or to plan only if the user says so.
+    fn may_be_a_script(&self) -> bool {
+        false
+    }
+
     /// Gives the agent's last words. They are a claim, and complete nothing.
     async fn work(
         &self,

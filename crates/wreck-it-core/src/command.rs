@@ -17,6 +17,11 @@ pub enum Command {
         tasks: Vec<TaskId>,
         status: Status,
     },
+    /// Lets a task that asked a question go on.
+    Answer {
+        task: TaskId,
+        text: String,
+    },
     AddTask {
         task: Box<Task>,
     },

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::{AgentSettings, DEFAULT_AGENT, Dollars, Price, Provider, Seconds, Task, Tokens};
+use crate::{AgentSettings, DEFAULT_AGENT, Dollars, Price, Provider, Role, Seconds, Task, Tokens};
 
 /// The settings of a run. A field is `None` where nobody has chosen a value.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -36,6 +36,8 @@ pub struct Config {
     pub max_tokens: Option<Tokens>,
     pub max_time: Option<Seconds>,
     pub max_retries: Option<u32>,
+    pub reflection_rounds: Option<u32>,
+    pub replan_threshold: Option<u32>,
     pub agent_timeout_seconds: Option<NonZeroU64>,
     pub verify_timeout_seconds: Option<NonZeroU64>,
     pub protect: Option<Vec<String>>,
@@ -66,6 +68,14 @@ impl Config {
 
     pub fn attempts_allowed(&self, task: &Task) -> u32 {
         task.max_retries.or(self.max_retries).unwrap_or(2).saturating_add(1)
+    }
+
+    /// The most verdicts that a critic gives in one attempt, or the failures after which a task is
+    /// re-planned. 0 turns that helper off. Unless it `is_wanted`, so does having no setting.
+    pub fn helper_limit(&self, helper: Role, is_wanted: bool) -> u32 {
+        let setting =
+            if helper == Role::Critic { self.reflection_rounds } else { self.replan_threshold };
+        setting.unwrap_or(if is_wanted { 2 } else { 0 })
     }
 
     /// The agent's time limit for a task that sets none.

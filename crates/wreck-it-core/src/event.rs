@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AttemptId, CommitId, Digest, Dollars, Problem, Seconds, Status, TaskId, Tokens, Usage,
+    AttemptId, CommitId, Digest, Dollars, Problem, Role, Seconds, Status, Task, TaskId, Tokens,
+    Usage,
 };
 
 /// An event and its time: one line of the journal, and of `--log-format json`.
@@ -30,6 +31,29 @@ pub enum Event {
     SourceWritten {
         statuses: Vec<(TaskId, Status)>,
     },
+    /// An agent's tasks joined the backlog. Until the source has them, this is where they are.
+    TasksAdded {
+        /// The task that they came of, unless they came of a goal.
+        origin: Option<TaskId>,
+        goal: Option<String>,
+        tasks: Vec<Task>,
+    },
+    /// The source now has these added tasks.
+    TasksWritten {
+        tasks: Vec<TaskId>,
+    },
+    /// The re-planner has granted fresh attempts.
+    TaskReplanned {
+        task: TaskId,
+        /// Goes to its agents beside the description, which stays as it was written.
+        revision: Option<String>,
+        /// How many new tasks were proposed in its place. 0 if it still has work of its own.
+        pieces: usize,
+    },
+    QuestionAnswered {
+        task: TaskId,
+        answer: String,
+    },
     /// A person set a status through a command.
     StatusSet {
         task: TaskId,
@@ -50,6 +74,23 @@ pub enum Event {
         /// Its name, unless it is the default one.
         #[serde(default)]
         agent: Option<String>,
+        /// The planner's and the re-planner's work is an attempt too, and uses up none.
+        #[serde(default)]
+        role: Option<Role>,
+    },
+    /// One more agent is called in the same attempt: a critic, or another to act on what it said.
+    AgentStarted {
+        task: TaskId,
+        attempt: AttemptId,
+        role: Role,
+        agent: Option<String>,
+    },
+    /// A critic or an evaluator has judged.
+    Reviewed {
+        task: TaskId,
+        attempt: AttemptId,
+        role: Role,
+        verdict: Verdict,
     },
     /// What the attempt has spent so far. It replaces the last such figure.
     AgentSpent {
@@ -138,6 +179,13 @@ pub struct RunSetup {
     /// The project's check at the start of the run.
     pub check: Option<String>,
     pub jobs: usize,
+    /// What is to be planned before anything else starts.
+    pub goal: Option<String>,
+    /// These two are for the default agent's tasks. 0 is off.
+    #[serde(default)]
+    pub reflection_rounds: u32,
+    #[serde(default)]
+    pub replan_threshold: u32,
     pub max_iterations: Option<u64>,
     pub max_cost: Option<Dollars>,
     pub max_tokens: Option<Tokens>,
@@ -146,6 +194,15 @@ pub struct RunSetup {
     pub verify_timeout_seconds: u64,
     /// The remote that landed work is pushed to.
     pub push: Option<String>,
+}
+
+/// What a critic or an evaluator makes of some work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// From 0 to 1. Only `approved` decides anything.
+    pub score: Option<f64>,
+    pub issues: Vec<String>,
+    pub approved: bool,
 }
 
 /// A task as it was found in its source.
@@ -167,8 +224,10 @@ pub enum CheckKind {
     Project,
     /// The task's own `verify`.
     Task,
-    /// The project's check, without the candidate.
+    /// A check without the candidate.
     Base,
+    /// A security gate's scanner.
+    Audit,
 }
 
 /// A checked commit on its way to the branch. It equals `onto` when there was nothing to change.
@@ -200,10 +259,16 @@ pub enum Proof {
     Verified { commands: Vec<String> },
     /// The task's own `verify` passed. The project's check failed before the task, and still does.
     OwnCheckOnly { command: String },
+    /// The project has no check, and the `verify` that passed is a model's.
+    GeneratedCheckOnly { command: String },
     /// There was no check to run.
     Unverified,
-    /// A recurring task found nothing to do.
+    /// A task that need not change anything did not.
     NothingToDo,
+    /// An evaluator approved of the work before it.
+    Approved,
+    /// These scanners found nothing of high or critical severity.
+    Audited { commands: Vec<String> },
     /// An epic's children are complete.
     Children,
 }
@@ -217,6 +282,13 @@ impl fmt::Display for Proof {
                     f,
                     "passed only its own `{command}`; the project's check was already failing"
                 )
+            }
+            Self::GeneratedCheckOnly { command } => {
+                write!(f, "passed only `{command}`, which a model wrote; the project has no check")
+            }
+            Self::Approved => f.write_str("the evaluator approved"),
+            Self::Audited { commands } => {
+                write!(f, "nothing serious found by `{}`", commands.join("` or `"))
             }
             Self::Unverified => f.write_str("unverified: there was no check to run"),
             Self::NothingToDo => f.write_str("nothing needed changing"),
@@ -254,6 +326,14 @@ pub enum SetbackKind {
     NoChange,
     /// The guard sent the change back, or a declared output is missing.
     Guard,
+    /// The critic did not approve the work, or an evaluator the work before it.
+    Rejected,
+    /// A security gate found something serious. It is not tried again until that has been worked on.
+    Findings,
+    /// The agent asked a question, which is the setback's detail.
+    Question,
+    /// The planner or the re-planner has had its turn.
+    Planning,
     /// A hook refused the commit.
     Hook,
     Check,
@@ -274,7 +354,15 @@ pub enum SetbackKind {
 impl SetbackKind {
     /// Whether this uses up one of the task's attempts.
     pub fn is_failure(self) -> bool {
-        !matches!(self, Self::Conflict | Self::Provider | Self::Limit | Self::Interrupted)
+        !matches!(
+            self,
+            Self::Question
+                | Self::Planning
+                | Self::Conflict
+                | Self::Provider
+                | Self::Limit
+                | Self::Interrupted
+        )
     }
 }
 
@@ -299,6 +387,10 @@ pub enum StopReason {
     IterationLimit,
     /// The limit on cost, tokens or time was reached, or spending can no longer be counted.
     Budget {
+        problem: Problem,
+    },
+    /// The planner gave no plan that could be used.
+    NoPlan {
         problem: Problem,
     },
     /// Several tasks failed in a row.

@@ -12,6 +12,11 @@ pub trait Executor: Send + Sync {
     /// What does the work, or why it cannot be used. It may be asked more than once.
     async fn profile(&self) -> Result<Profile, Refusal>;
 
+    /// See [`Agent::may_be_a_script`].
+    fn may_be_a_script(&self) -> bool {
+        false
+    }
+
     /// Starts or continues the work. It is called again after [`Progress::StillWorking`].
     async fn advance(
         &self,
@@ -50,6 +55,10 @@ pub enum Work {
 impl<A: Agent> Executor for A {
     async fn profile(&self) -> Result<Profile, Refusal> {
         Agent::profile(self).await
+    }
+
+    fn may_be_a_script(&self) -> bool {
+        Agent::may_be_a_script(self)
     }
 
     async fn advance(

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use crate::{
-    AttemptId, CommitId, Completion, Digest, Entry, Event, Kept, Landing, Setback, SetbackKind,
-    Sighting, Status, Task, TaskId, Usage,
+    AttemptId, CommitId, Completion, Digest, Entry, Event, Kept, Landing, Role, Setback,
+    SetbackKind, Sighting, Status, Task, TaskId, Usage,
 };
 
 /// All that is known about the tasks of one source, those since removed from it included.
@@ -14,6 +14,10 @@ use crate::{
 pub struct History {
     tasks: HashMap<TaskId, TaskRecord>,
     last_attempt: AttemptId,
+    /// Tasks that agents added, and that the source does not have yet.
+    unwritten: Vec<Task>,
+    /// Each goal that was planned, and its tasks.
+    goals: Vec<(String, Vec<TaskId>)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,12 +41,28 @@ pub struct TaskRecord {
     /// The attempt whose outcome decides the status. A person's edit takes that right away.
     pub active: Option<AttemptId>,
     pub attempts: Vec<AttemptRecord>,
+    /// How many agents' tasks lie between it and a person's task or goal, itself included.
+    pub generation: u32,
+    /// Set once the re-planner has had its one turn in this round.
+    pub replanning: Option<Replanning>,
+    /// What it is waiting for a person to answer.
+    pub question: Option<String>,
+    /// Its earlier questions, each with its answer.
+    pub answers: Vec<(String, String)>,
+}
+
+/// As in [`Event::TaskReplanned`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Replanning {
+    pub revision: Option<String>,
+    pub pieces: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct AttemptRecord {
     pub id: AttemptId,
     pub number: u32,
+    pub role: Option<Role>,
     /// Of the task as it read then.
     pub fingerprint: Digest,
     pub started: Timestamp,
@@ -65,6 +85,22 @@ impl History {
         self.tasks.get(id)
     }
 
+    pub fn unwritten(&self) -> &[Task] {
+        &self.unwritten
+    }
+
+    /// Each goal that was planned, and its tasks.
+    pub fn goals(&self) -> &[(String, Vec<TaskId>)] {
+        &self.goals
+    }
+
+    /// The tasks that a goal was last planned into. Re-wrapping it does not make it another.
+    pub fn tasks_for(&self, goal: &str) -> &[TaskId] {
+        let is_it =
+            |(planned, _): &&(String, _)| planned.split_whitespace().eq(goal.split_whitespace());
+        self.goals.iter().rfind(is_it).map_or(&[], |(_, tasks)| tasks)
+    }
+
     pub fn next_attempt(&self) -> AttemptId {
         AttemptId(self.last_attempt.0 + 1)
     }
@@ -81,18 +117,12 @@ impl History {
 
     /// The tasks that are not as they were last seen or written.
     pub fn edits_in(&self, tasks: &[Task]) -> Vec<Sighting> {
-        let sightings = tasks.iter().map(|task| Sighting {
-            task: task.id.clone(),
-            fingerprint: task.fingerprint(),
-            status: task.status,
-            last_attempt_at: task.last_attempt_at.and_then(|at| Timestamp::from_second(at).ok()),
-        });
         let is_known = |seen: &Sighting| {
             self.task(&seen.task).is_some_and(|record| {
                 record.fingerprint == seen.fingerprint && record.in_source == seen.status
             })
         };
-        sightings.filter(|seen| !is_known(seen)).collect()
+        tasks.iter().map(sighting).filter(|seen| !is_known(seen)).collect()
     }
 
     pub fn apply(&mut self, Entry { at, event }: &Entry) {
@@ -109,13 +139,29 @@ impl History {
                     self.update(task, |record| record.in_source = *status);
                 }
             }
+            Event::TasksAdded { origin, goal, tasks } => {
+                self.add(origin.as_ref(), goal.as_ref(), tasks)
+            }
+            Event::TasksWritten { tasks } => {
+                self.unwritten.retain(|task| !tasks.contains(&task.id))
+            }
+            Event::TaskReplanned { task, revision, pieces } => self.update(task, |record| {
+                record.replanning =
+                    Some(Replanning { revision: revision.clone(), pieces: *pieces });
+                record.failures = 0;
+                // The pieces start afresh, so what is left of it does too.
+                record.resume = record.resume.take().filter(|_| *pieces == 0);
+            }),
+            Event::QuestionAnswered { task, answer } => self.update(task, |record| {
+                record.answers.extend(record.question.take().map(|asked| (asked, answer.clone())));
+            }),
             Event::StatusSet { task, status } => {
                 self.update(task, |record| record.set_by_hand(*status, *at));
             }
             Event::TaskReopened { task } => self.update(task, TaskRecord::reopen),
-            Event::AttemptStarted { task, attempt, number, base, .. } => {
+            Event::AttemptStarted { task, attempt, number, base, role, .. } => {
                 self.last_attempt = self.last_attempt.max(*attempt);
-                self.update(task, |record| record.start(*attempt, *number, base, *at));
+                self.update(task, |record| record.start(*attempt, *number, *role, base, *at));
             }
             Event::AgentSpent { task, attempt, usage } => {
                 self.update_attempt(task, *attempt, |attempt| attempt.usage = Some(*usage));
@@ -137,19 +183,36 @@ impl History {
             }
             Event::AttemptEnded { task, attempt, setback, kept } => {
                 self.set_outcome(task, *attempt, Outcome::Ended(setback.clone(), kept.clone()));
-                self.update(task, |record| record.end(*attempt, setback.kind, kept.as_ref()));
+                self.update(task, |record| record.end(*attempt, setback, kept.as_ref()));
             }
             Event::TaskFailed { task } => self.update(task, |record| {
                 record.status = Status::Failed;
                 record.round_ended = Some(*at);
             }),
             Event::RunStarted(_)
+            | Event::AgentStarted { .. }
+            | Event::Reviewed { .. }
             | Event::CheckStarted { .. }
             | Event::CheckFinished { .. }
             | Event::Waiting { .. }
             | Event::Notice { .. }
             | Event::RunEnded { .. } => {}
         }
+    }
+
+    fn add(&mut self, origin: Option<&TaskId>, goal: Option<&String>, tasks: &[Task]) {
+        let generation =
+            origin.and_then(|id| self.task(id)).map_or(0, |origin| origin.generation + 1);
+        for task in tasks {
+            self.tasks.insert(
+                task.id.clone(),
+                TaskRecord { generation, ..TaskRecord::first_seen(&sighting(task)) },
+            );
+        }
+        self.unwritten.extend_from_slice(tasks);
+        self.goals.extend(
+            goal.map(|goal| (goal.clone(), tasks.iter().map(|task| task.id.clone()).collect())),
+        );
     }
 
     fn update(&mut self, task: &TaskId, change: impl FnOnce(&mut TaskRecord)) {
@@ -176,11 +239,31 @@ impl History {
     }
 }
 
+fn sighting(task: &Task) -> Sighting {
+    Sighting {
+        task: task.id.clone(),
+        fingerprint: task.fingerprint(),
+        status: task.status,
+        last_attempt_at: task.last_attempt_at.and_then(|at| Timestamp::from_second(at).ok()),
+    }
+}
+
 impl TaskRecord {
+    /// The attempts at the task as it reads now, the latest first. The re-planner's are left out.
+    pub fn own_attempts(&self) -> impl Iterator<Item = &AttemptRecord> {
+        let current = self.attempts.iter().rev().filter(|it| it.fingerprint == self.fingerprint);
+        current.filter(|attempt| attempt.role != Some(Role::Replanner))
+    }
+
+    /// Whether it is a security gate that has failed with findings.
+    pub fn has_findings(&self) -> bool {
+        self.status == Status::Failed
+            && self.last_setback().is_some_and(|last| last.kind == SetbackKind::Findings)
+    }
+
     /// The latest setback of the task as it reads now.
     pub fn last_setback(&self) -> Option<&Setback> {
-        let last = self.attempts.last().filter(|last| last.fingerprint == self.fingerprint)?;
-        match &last.outcome {
+        match &self.own_attempts().next()?.outcome {
             Outcome::Ended(setback, _) => Some(setback),
             Outcome::Open(_) | Outcome::Completed(_) => None,
         }
@@ -199,6 +282,10 @@ impl TaskRecord {
             resume: None,
             active: None,
             attempts: Vec::new(),
+            generation: 0,
+            replanning: None,
+            question: None,
+            answers: Vec::new(),
         }
     }
 
@@ -213,6 +300,7 @@ impl TaskRecord {
         if reworded && !closed {
             // Another request under the old id: nothing of the old one carries over.
             self.set_by_hand(Status::Pending, at);
+            self.answers.clear();
         } else if seen.status != self.in_source && seen.status != self.status && !unsticks {
             self.set_by_hand(seen.status, at);
         }
@@ -237,14 +325,24 @@ impl TaskRecord {
         self.conflicts = 0;
         self.resume = None;
         self.active = None;
+        self.replanning = None;
+        self.question = None;
     }
 
-    fn start(&mut self, id: AttemptId, number: u32, base: &CommitId, started: Timestamp) {
+    fn start(
+        &mut self,
+        id: AttemptId,
+        number: u32,
+        role: Option<Role>,
+        base: &CommitId,
+        started: Timestamp,
+    ) {
         self.status = Status::InProgress;
         self.active = Some(id);
         self.attempts.push(AttemptRecord {
             id,
             number,
+            role,
             fingerprint: self.fingerprint.clone(),
             started,
             base: base.clone(),
@@ -264,12 +362,21 @@ impl TaskRecord {
         }
     }
 
-    fn end(&mut self, attempt: AttemptId, kind: SetbackKind, kept: Option<&Kept>) {
+    fn end(&mut self, attempt: AttemptId, setback: &Setback, kept: Option<&Kept>) {
         if self.active != Some(attempt) {
             return;
         }
         self.status = Status::Pending;
         self.active = None;
+        let kind = setback.kind;
+        if self.attempts.last().is_some_and(|last| last.role == Some(Role::Replanner)) {
+            // Its turn is used up even if nothing came of it, but not if it was cut short.
+            if kind == SetbackKind::Planning {
+                self.replanning.get_or_insert_default();
+            }
+            return;
+        }
+        self.question = (kind == SetbackKind::Question).then(|| setback.detail.clone());
         self.resume =
             kept.filter(|_| kind != SetbackKind::Interrupted).map(|kept| kept.resume.clone());
         if kind == SetbackKind::Conflict {
@@ -317,6 +424,7 @@ mod tests {
                         allowed: 3,
                         base,
                         agent: None,
+                        role: None,
                     }
                 }
                 "land" => {

@@ -27,10 +27,10 @@ pub use command::Command;
 pub use config::Config;
 pub use event::{
     CheckKind, Completion, Entry, Event, Kept, Landing, Proof, RunSetup, Setback, SetbackKind,
-    Sighting, StopReason,
+    Sighting, StopReason, Verdict,
 };
 pub use executor::{Assignment, Executor, Progress, Work};
-pub use history::{AttemptRecord, History, Outcome, TaskRecord};
+pub use history::{AttemptRecord, History, Outcome, Replanning, TaskRecord};
 pub use id::{AttemptId, CommitId, Digest, TaskId};
 pub use plan::{Need, Plan, PlanError};
 pub use problem::{Problem, Refusal};

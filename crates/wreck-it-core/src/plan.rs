@@ -11,7 +11,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 use petgraph::{Direction, Incoming, Outgoing};
 
-use crate::{Problem, Task, TaskId, text};
+use crate::{Problem, Role, Task, TaskId, text};
 
 const MAX_EPIC_DEPTH: usize = 64;
 
@@ -95,12 +95,20 @@ impl Plan {
         })
     }
 
-    /// Whether no task says anything about order, so that the order of the file is all there is.
+    /// The task's own phase, else its epic's.
+    pub fn phase_of(&self, task: usize) -> Option<u32> {
+        self.lineage(task).find_map(|task| self.tasks[task].phase)
+    }
+
+    /// Whether none of the user's tasks says anything about order, so that the order of the file is
+    /// all there is. A planner's tasks count where the user has no list of their own.
     pub fn is_plain_list(&self) -> bool {
         let unordered = |task: &Task| {
             task.depends_on.is_empty() && task.inputs.is_empty() && task.phase.is_none()
         };
-        self.tasks.iter().all(unordered)
+        let by = |author| self.tasks.iter().filter(move |task| task.generated_by == author);
+        by(None).all(unordered)
+            && (by(None).nth(1).is_some() || by(Some(Role::Planner)).all(unordered))
     }
 
     /// Every node, tasks and gates alike, each before all that it waits for.
@@ -140,6 +148,7 @@ impl Plan {
     fn check_references(&self, was_completed: &dyn Fn(&TaskId) -> bool) -> Result<(), PlanError> {
         for (position, task) in self.tasks.iter().enumerate() {
             let references = (task.depends_on.iter().map(|id| ("depends on", id)))
+                .chain(task.prerequisite_of.iter().map(|id| ("is a prerequisite of", id)))
                 .chain(task.parent_id.iter().map(|id| ("has the parent", id)))
                 .chain(task.inputs.iter().map(|input| ("takes an input from", &input.task)));
             for (verb, id) in references {
@@ -216,13 +225,20 @@ impl Plan {
                 let need = if reads_it { Need::Input } else { Need::Dependency };
                 self.graph.add_edge(self.start_of(position), NodeIndex::new(needed), need);
             }
+            for &waiting in task.prerequisite_of.iter().filter_map(|id| self.positions.get(id)) {
+                self.graph.add_edge(
+                    self.start_of(waiting),
+                    NodeIndex::new(position),
+                    Need::Dependency,
+                );
+            }
         }
     }
 
     fn link_phases(&mut self) {
         let mut phases: BTreeMap<u32, Vec<NodeIndex>> = BTreeMap::new();
         for task in (0..self.tasks.len()).filter(|&task| !self.is_epic(task)) {
-            let phase = self.lineage(task).find_map(|task| self.tasks[task].phase).unwrap_or(1);
+            let phase = self.phase_of(task).unwrap_or(1);
             phases.entry(phase).or_default().push(NodeIndex::new(task));
         }
         let mut gate_before = None;

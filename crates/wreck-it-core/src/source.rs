@@ -16,8 +16,8 @@ pub trait TaskSource: Send + Sync {
         changes: Vec<StatusChange>,
     ) -> Result<Vec<StatusChange>, Problem>;
 
-    /// Adds a task after all others.
-    fn append(&self, path: &Path, task: &Task) -> Result<(), Problem>;
+    /// Adds tasks after all others. One whose id is there already is left out.
+    fn append(&self, path: &Path, tasks: &[Task]) -> Result<(), Problem>;
 }
 
 /// The tasks of a source, in order, and the line on which each begins.

@@ -43,6 +43,12 @@ pub struct Task {
     /// The agent that is to do it, whatever its role and labels.
     pub agent: Option<String>,
     pub runtime: Option<Runtime>,
+    /// Tasks that wait for this one, as if it were in their `depends_on`. It lets a task be put in
+    /// front of another without an edit to that one.
+    #[serde(default)]
+    pub prerequisite_of: Vec<TaskId>,
+    /// The role of the agent that wrote it, if no person did.
+    pub generated_by: Option<Role>,
     /// Fields in the source that would change what runs, and that wreck-it cannot honour.
     #[serde(skip)]
     pub unsupported_fields: Vec<String>,
@@ -73,6 +79,8 @@ impl Task {
             labels: Vec::new(),
             agent: None,
             runtime: None,
+            prerequisite_of: Vec::new(),
+            generated_by: None,
             unsupported_fields: Vec::new(),
         }
     }
@@ -89,13 +97,21 @@ impl Task {
             && self.depends_on.iter().all(|id| other.depends_on.contains(id))
     }
 
+    /// Its `verify`, unless a model wrote that.
+    pub fn users_verify(&self) -> Option<&String> {
+        self.verify.as_ref().filter(|_| self.generated_by.is_none())
+    }
+
     pub fn is_recurring(&self) -> bool {
         self.kind == Kind::Recurring
     }
 
     /// The first thing that this task asks for and wreck-it cannot do.
     pub fn unsupported(&self) -> Option<String> {
-        if self.role != Role::Implementer {
+        if !matches!(
+            self.role,
+            Role::Implementer | Role::Ideas | Role::Evaluator | Role::SecurityGate
+        ) {
             return Some(format!("the role \"{}\"", self.role));
         }
         if let Some(runtime) = self.runtime.filter(|&runtime| runtime != Runtime::Local) {
@@ -176,12 +192,16 @@ words! {
 }
 
 words! {
-    /// What sort of agent a task is for.
+    /// What an agent is asked to be.
     Role, "role" {
         Implementer = "implementer",
         Ideas = "ideas",
         Evaluator = "evaluator",
         SecurityGate = "security_gate",
+        /// This and the next two help with tasks, and have none of their own.
+        Critic = "critic",
+        Planner = "planner",
+        Replanner = "replanner",
         CoverageEnforcer = "coverage_enforcer",
         ChangelogGenerator = "changelog_generator",
     }

@@ -7,7 +7,6 @@ use wreck_it_core::{Config, DEFAULT_AGENT, Problem, Refusal, Task, Team, text};
 use wreck_it_host::git::{Committer, Repo, Settings};
 use wreck_it_host::is_ci;
 use wreck_it_host::process::Program;
-use wreck_it_scheduler::Routing;
 use wreck_it_store::config;
 
 use crate::Project;
@@ -64,7 +63,7 @@ pub async fn examine(
     findings.push(Finding::of("tasks", due.as_ref().map(in_source).map_err(Problem::clone)));
     let due = due.unwrap_or_default();
 
-    let needed = Routing(&project.config.agents).needed_for(&due);
+    let needed = staffing::needed(&project.config, &due);
     let meter = staffing::meter_for(&team, &project.config, &needed).await;
     let named =
         project.config.agents.keys().map(String::as_str).filter(|&name| name != DEFAULT_AGENT);
@@ -112,7 +111,7 @@ fn due_tasks(project: &Project, team: &Team) -> Result<Vec<Task>, Problem> {
 async fn check(shop: &Workshop, due: &[Task]) -> Result<Finding, Problem> {
     let base = shop.target.base().await?;
     let check = shop.project_check(&base)?;
-    let own = due.iter().filter_map(|task| task.verify.as_ref());
+    let own = due.iter().filter_map(Task::users_verify);
     for command in
         check.iter().chain(&shop.config.setup_command).chain(own).collect::<BTreeSet<_>>()
     {

@@ -4,11 +4,11 @@
 //! ```no_run
 //! # use std::sync::Arc;
 //! # use wreck_it_core::{Executor, Problem, Team};
-//! use wreck_it_engine::{Project, Run};
+//! use wreck_it_engine::{Project, Run, Scope};
 //!
 //! # async fn example(agent: Arc<dyn Executor>) -> Result<(), Problem> {
 //! let project = Project::open(".".as_ref(), None).await?;
-//! let run = Run::prepare(project, Team::new(agent), Vec::new()).await?;
+//! let run = Run::prepare(project, Team::new(agent), Scope::default()).await?;
 //! let listener = Box::new(|entry: &_| println!("{entry:?}"));
 //! let ending = run.execute(listener, std::future::pending()).await?;
 //! println!("{:?}", ending.reason);
@@ -17,15 +17,18 @@
 //! ```
 
 mod attempt;
+mod audit;
 mod detect;
 mod dispatcher;
 mod doctor;
+mod follow_ups;
 mod guard;
 mod install;
 mod meter;
 mod overview;
 mod project;
 mod prompt;
+mod reply;
 mod round;
 mod run;
 mod target;
@@ -35,5 +38,10 @@ mod workshop;
 pub use doctor::{Finding, examine};
 pub use overview::{Overview, Situation, TaskView};
 pub use project::{AttemptView, Project};
-pub use run::{Ending, Preview, Run, SideBranch};
+pub use run::{Ending, Preview, Run, Scope, SideBranch};
 pub use wreck_it_store::Listener;
+
+/// An agent's name as events give it.
+fn named(agent: &str) -> Option<String> {
+    (agent != wreck_it_core::DEFAULT_AGENT).then(|| agent.to_owned())
+}

@@ -47,6 +47,8 @@ pub enum Situation {
     Abandoned,
     /// It can start, or start again after this setback.
     Ready(Option<Setback>),
+    /// Its agent has asked this, and it waits for an answer.
+    Asks(String),
     WaitsFor(TaskId),
     /// A recurring task in its cooldown.
     Resting(Timestamp),
@@ -105,6 +107,9 @@ fn situation(
         Status::Failed => Situation::Failed(setback()),
         Status::InProgress if is_live && record.active.is_some() => Situation::Running,
         Status::InProgress => Situation::Abandoned,
+        Status::Pending if let Some(question) = &record.question => {
+            Situation::Asks(question.clone())
+        }
         Status::Pending | Status::Skipped => {
             match (next_round(&tasks[task], record), schedule.blockers(task).next()) {
                 (Some(next), _) if next > now => Situation::Resting(next),

@@ -67,6 +67,11 @@ impl Project {
         &self.source.name
     }
 
+    /// Takes a missing task file for an empty one, which is made when tasks are added.
+    pub(crate) fn allow_new_source(&mut self) {
+        self.source.format = Arc::new(JsonSource::new_or_old(&self.source.name));
+    }
+
     /// Writes a new task file, and never over an old one.
     pub fn create_source(&self, text: &str) -> Result<(), Problem> {
         let path = &self.source.path;
@@ -117,9 +122,17 @@ impl Project {
             backlog.apply(command)?;
             return Ok(backlog.write_statuses()?);
         };
-        // A retry leaves a tracked file clean, so that the run which follows can commit its statuses.
-        let shows_at_once =
-            !(matches!(command, Command::Retry { .. }) && self.source_is_tracked(repo).await?);
+        // A retry or an answer leaves a tracked file clean, so that the run which follows can commit its statuses.
+        let shows_at_once = !(matches!(command, Command::Retry { .. } | Command::Answer { .. })
+            && self.source_is_tracked(repo).await?);
+        let command = match command {
+            // It is kept in the journal.
+            Command::Answer { task, text } => &Command::Answer {
+                task: task.clone(),
+                text: self.idle_pool().await?.secrets().redact(text),
+            },
+            other => other,
+        };
         let inbox = Inbox::of(state);
         let letter = inbox.send(command)?;
         loop {

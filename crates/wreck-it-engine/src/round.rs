@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use wreck_it_core::{Completion, Event, Plan, Proof, Status, TaskId};
+use wreck_it_core::{Completion, Event, Need, Plan, Proof, Role, Status, Task, TaskId};
 use wreck_it_host::Result;
 use wreck_it_scheduler::{Schedule, Standing, next_round};
 use wreck_it_store::Backlog;
@@ -15,12 +15,30 @@ pub(crate) struct Round {
     pub(crate) only: Vec<TaskId>,
     /// The tasks that this run has started. A recurring one is not reopened again.
     pub(crate) started: HashSet<TaskId>,
+    pub(crate) goal: Option<String>,
+    /// Whether the run ends once the goal is planned.
+    pub(crate) only_plans: bool,
 }
 
 impl Round {
     pub(crate) fn includes(&self, plan: &Plan, task: usize) -> bool {
-        self.only.is_empty()
-            || plan.lineage(task).any(|task| self.only.contains(&plan.tasks()[task].id))
+        // What was put in front of a chosen task is part of doing it.
+        let is_for_chosen =
+            |id| plan.position(id).is_some_and(|waiting| self.includes(plan, waiting));
+        !self.only_plans
+            && (self.only.is_empty()
+                || plan.lineage(task).any(|task| self.only.contains(&plan.tasks()[task].id))
+                || plan.tasks()[task].prerequisite_of.iter().any(is_for_chosen))
+    }
+
+    /// A stand-in task for the planner, unless the goal's tasks are in the backlog already.
+    pub(crate) fn goal_to_plan(&self, backlog: &Backlog) -> Option<Task> {
+        let goal = self.goal.as_ref()?;
+        let is_there = |id| {
+            backlog.plan().task(id).is_some_and(|task| task.generated_by == Some(Role::Planner))
+        };
+        let stand_in = Task { role: Role::Planner, ..Task::new("(goal)".parse().ok()?, goal) };
+        (!backlog.history().tasks_for(goal).iter().any(is_there)).then_some(stand_in)
     }
 
     /// Reopens what is marked as in progress when no run is going.
@@ -34,7 +52,7 @@ impl Round {
         Ok(())
     }
 
-    /// Reopens recurring tasks that are due, brings epics up to date, and gives the schedule.
+    /// Reopens recurring tasks and security gates that are due, brings epics up to date, and gives the schedule.
     pub(crate) fn open(&self, backlog: &mut Backlog) -> Result<Schedule> {
         let (plan, now) = (Arc::clone(backlog.plan()), Timestamp::now());
         for (position, task) in plan.tasks().iter().enumerate() {
@@ -43,7 +61,9 @@ impl Round {
                 && !plan.is_epic(position);
             let is_due = next_round(task, record).is_some_and(|next| next <= now)
                 && !self.started.contains(&task.id);
-            if is_over && is_due && self.includes(&plan, position) {
+            if (is_over && is_due || has_been_acted_on(backlog, position))
+                && self.includes(&plan, position)
+            {
                 backlog.record(Event::TaskReopened { task: task.id.clone() })?;
             }
         }
@@ -75,4 +95,18 @@ pub(crate) fn complete_epic(backlog: &mut Backlog, epic: usize) -> Result<()> {
     let task = backlog.plan().tasks()[epic].id.clone();
     let completion = Completion { commit: None, proof: Proof::Children };
     backlog.record(Event::TaskCompleted { task, attempt: None, completion })
+}
+
+/// Whether a security gate has findings, and the tasks that read them have all been done since.
+fn has_been_acted_on(backlog: &Backlog, gate: usize) -> bool {
+    let (plan, found) = (backlog.plan(), backlog.record_of(gate));
+    let readers = || {
+        let readers = plan
+            .dependants(gate)
+            .filter(|&(node, need)| need == Need::Input && node < plan.tasks().len());
+        readers.map(|(reader, _)| backlog.record_of(reader))
+    };
+    found.has_findings()
+        && readers().all(|reader| matches!(reader.status, Status::Completed | Status::Skipped))
+        && readers().any(|reader| reader.round_ended > found.round_ended)
 }

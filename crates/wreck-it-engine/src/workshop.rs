@@ -1,9 +1,10 @@
 //! What every attempt of a run works with.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use wreck_it_core::{CommitId, Config, Team};
+use wreck_it_core::{CommitId, Config, Role, Task, Team};
 use wreck_it_host::git::{Committer, Repo};
 use wreck_it_host::slot::{Installed, Pool};
 use wreck_it_host::{Patterns, Result, Secrets};
@@ -14,6 +15,7 @@ use crate::attempt::CheckRoom;
 use crate::detect;
 use crate::install::{Installer, is_manifest};
 use crate::meter::Meter;
+use crate::prompt::Prompts;
 use crate::target::Target;
 use crate::tree::Commit;
 
@@ -31,6 +33,9 @@ pub(crate) struct Workshop {
     pub(crate) subfolder: PathBuf,
     /// The task source, if it lies within the repository.
     pub(crate) source: Option<PathBuf>,
+    /// Its name, without the folder.
+    pub(crate) source_file: OsString,
+    pub(crate) prompts: Prompts,
     pub(crate) protect: Patterns,
     pub(crate) check_room: CheckRoom,
 }
@@ -38,6 +43,13 @@ pub(crate) struct Workshop {
 impl Workshop {
     pub(crate) fn routing(&self) -> Routing<'_> {
         Routing(&self.config.agents)
+    }
+
+    /// As [`Config::helper_limit`], for a task that goes to `agent`.
+    pub(crate) fn helper_limit(&self, helper: Role, task: &Task, agent: &str) -> u32 {
+        let is_a_model = || self.team.member(agent).is_ok_and(|agent| !agent.may_be_a_script());
+        self.config
+            .helper_limit(helper, is_a_model() || self.routing().helper(helper, task).is_some())
     }
 
     /// The check that the settings name, or else the one that `commit` has of its own.

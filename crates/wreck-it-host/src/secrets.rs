@@ -92,9 +92,13 @@ impl Secrets {
     }
 
     pub fn redact(&self, text: &str) -> String {
+        String::from_utf8_lossy(&self.redact_bytes(text.as_bytes())).into_owned()
+    }
+
+    pub fn redact_bytes(&self, bytes: &[u8]) -> Vec<u8> {
         let mut redacted = Vec::new();
-        self.redact_up_to(text.as_bytes(), text.len(), &mut redacted);
-        String::from_utf8_lossy(&redacted).into_owned()
+        self.redact_up_to(bytes, bytes.len(), &mut redacted);
+        redacted
     }
 
     /// How many bytes of a stream to hold back, so that no secret is cut in two.

@@ -130,6 +130,10 @@ impl Agent for Member {
         Ok(self.hired().await?.profile.clone())
     }
 
+    fn may_be_a_script(&self) -> bool {
+        self.settings.provider() == Some(Provider::Command)
+    }
+
     async fn work(
         &self,
         request: &Request<'_>,

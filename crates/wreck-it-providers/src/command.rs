@@ -30,6 +30,10 @@ impl Agent for ShellCommand {
         })
     }
 
+    fn may_be_a_script(&self) -> bool {
+        true
+    }
+
     async fn work(
         &self,
         request: &Request<'_>,

@@ -3,12 +3,14 @@
 //!
 //! Both are pure. They are told what happened and the time, and answer with what to do.
 
+mod amendment;
 mod routing;
 mod schedule;
 mod speculation;
 mod standing;
 mod train;
 
+pub use amendment::{Amender, Replan};
 pub use routing::Routing;
 pub use schedule::{Schedule, default_jobs};
 pub use speculation::{Speculation, Start};

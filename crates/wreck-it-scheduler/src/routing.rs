@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use wreck_it_core::{AgentSettings, DEFAULT_AGENT, Task};
+use wreck_it_core::{AgentSettings, DEFAULT_AGENT, Role, Task};
 
 /// The routing keys of the `[agents.NAME]` tables.
 #[derive(Clone, Copy, Debug)]
@@ -21,28 +21,50 @@ impl<'a> Routing<'a> {
         self.chain(name, |agent| &agent.fallback)
     }
 
-    /// Every agent that may come to work on one of these tasks.
-    pub fn needed_for(self, tasks: &'a [Task]) -> BTreeSet<&'a str> {
-        let first: BTreeSet<_> = tasks.iter().map(|task| self.first_choice(task)).collect();
+    /// Every agent that may come to work on one of these tasks, or to help with it in one of these
+    /// roles. A security gate needs none.
+    pub fn needed_for(self, tasks: &'a [Task], helpers: &[Role]) -> BTreeSet<&'a str> {
+        let tasks = tasks.iter().filter(|task| task.role != Role::SecurityGate);
+        let first: BTreeSet<_> = tasks.clone().map(|task| self.first_choice(task)).collect();
+        let helping: BTreeSet<_> = tasks
+            .flat_map(|task| helpers.iter().filter_map(|&role| self.helper(role, task)))
+            .collect();
         let ladders = first.into_iter().flat_map(|name| self.chain(name, |it| &it.escalate_to));
-        ladders.flat_map(|name| self.fallbacks(name)).collect()
+        ladders.chain(helping).flat_map(|name| self.fallbacks(name)).collect()
     }
 
-    /// The task's own choice, else the table that fits it most closely: by label and role, by label,
-    /// or by role. Between labels, the task's first wins.
+    /// The table that asks for this role in helping with a task, if one does.
+    pub fn helper(self, role: Role, task: &Task) -> Option<&'a str> {
+        self.closest(role, task, |agent| agent.roles.contains(&role))
+    }
+
     fn first_choice(self, task: &'a Task) -> &'a str {
+        let routed = || {
+            self.closest(task.role, task, |agent| {
+                !agent.roles.is_empty() || !agent.labels.is_empty()
+            })
+        };
+        task.agent.as_deref().or_else(routed).unwrap_or(DEFAULT_AGENT)
+    }
+
+    /// The table that fits most closely: by label and role, by label, or by role. Between labels,
+    /// the task's first wins.
+    fn closest(
+        self,
+        role: Role,
+        task: &Task,
+        may_fit: impl Fn(&AgentSettings) -> bool,
+    ) -> Option<&'a str> {
         let fit = |(name, agent): (&'a String, &AgentSettings)| {
             let is_its =
                 |label: &String| agent.labels.iter().any(|own| own.eq_ignore_ascii_case(label));
-            let (label, role) =
-                (task.labels.iter().position(is_its), agent.roles.contains(&task.role));
-            let fits = (label.is_some() || agent.labels.is_empty())
-                && (role || agent.roles.is_empty())
-                && (label.is_some() || role);
-            fits.then_some(((label.is_some(), role, Reverse(label)), Reverse(name.as_str())))
+            let (label, role) = (task.labels.iter().position(is_its), agent.roles.contains(&role));
+            let fits =
+                (label.is_some() || agent.labels.is_empty()) && (role || agent.roles.is_empty());
+            (fits && may_fit(agent))
+                .then_some(((label.is_some(), role, Reverse(label)), Reverse(name.as_str())))
         };
-        let routed = || Some(self.0.iter().filter_map(fit).max()?.1.0);
-        task.agent.as_deref().or_else(routed).unwrap_or(DEFAULT_AGENT)
+        Some(self.0.iter().filter_map(fit).max()?.1.0)
     }
 
     /// Follows one key from table to table, until it ends or comes round again.

@@ -16,8 +16,8 @@ pub fn default_jobs(plan: &Plan) -> usize {
     if plan.is_plain_list() { 1 } else { 4 }
 }
 
-/// Priority, then the longest remaining chain, then file order.
-type Rank = (Reverse<i64>, Reverse<u64>, usize);
+/// Priority, then the longest remaining chain, then its place in the list, then its position.
+type Rank = (Reverse<i64>, Reverse<u64>, usize, usize);
 
 #[derive(Clone, Debug)]
 struct Node {
@@ -25,6 +25,8 @@ struct Node {
     unmet: usize,
     /// The complexity of this task and of the longest run of unfinished tasks behind it.
     chain: u64,
+    /// Its position or, for a prerequisite that was added later, that of the task it is for.
+    place: usize,
 }
 
 /// Tasks are named by their position in the plan.
@@ -38,8 +40,13 @@ pub struct Schedule {
 impl Schedule {
     pub fn new(plan: Arc<Plan>, standing_of: impl Fn(usize) -> Standing) -> Self {
         let waiting = Standing { due: false, gives: Gives::Nothing };
-        let mut nodes =
-            vec![Node { standing: waiting, unmet: 0, chain: 0 }; plan.dependants_first().len()];
+        let node = |place| Node { standing: waiting, unmet: 0, chain: 0, place };
+        let mut nodes: Vec<_> = (0..plan.dependants_first().len()).map(node).collect();
+        for &task in plan.dependants_first().iter().filter(|&&node| node < plan.tasks().len()) {
+            let waiting =
+                plan.tasks()[task].prerequisite_of.iter().filter_map(|id| plan.position(id));
+            nodes[task].place = waiting.map(|other| nodes[other].place).fold(task, usize::min);
+        }
         let given: Vec<Standing> = (0..plan.tasks().len()).map(standing_of).collect();
         for (task, &standing) in given.iter().enumerate() {
             let put_aside = plan.lineage(task).any(|task| given[task] == Standing::PUT_ASIDE);
@@ -186,6 +193,7 @@ impl Schedule {
     }
 
     fn rank(&self, task: usize) -> Rank {
-        (Reverse(self.plan.tasks()[task].priority), Reverse(self.nodes[task].chain), task)
+        let Node { chain, place, .. } = self.nodes[task];
+        (Reverse(self.plan.tasks()[task].priority), Reverse(chain), place, task)
     }
 }

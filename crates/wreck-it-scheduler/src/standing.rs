@@ -41,8 +41,12 @@ impl Standing {
             record.status == Status::Completed || task.is_recurring() && record.has_completed;
         let resting = next_round(task, record).is_some_and(|next| next > now);
         Self {
-            due: record.status == Status::Pending && !resting,
-            gives: if done { Gives::Everything } else { Gives::Nothing },
+            due: record.status == Status::Pending && !resting && record.question.is_none(),
+            gives: match (record.has_findings(), done) {
+                (true, _) => Gives::Findings,
+                (false, true) => Gives::Everything,
+                (false, false) => Gives::Nothing,
+            },
         }
     }
 }

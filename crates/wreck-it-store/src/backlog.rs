@@ -84,7 +84,9 @@ impl Backlog {
 
     /// The file and line of the task at a position in the plan.
     pub fn place_of(&self, task: usize) -> String {
-        format!("{}:{}", self.source.name, self.lines[task])
+        self.lines
+            .get(task)
+            .map_or(self.source.name.clone(), |line| format!("{}:{line}", self.source.name))
     }
 
     pub fn record(&mut self, event: Event) -> Result<()> {
@@ -109,8 +111,13 @@ impl Backlog {
         self.take_in(self.stamp, listing)
     }
 
-    fn take_in(&mut self, stamp: Stamp, Listing { tasks, lines }: Listing) -> Result<bool> {
+    fn take_in(&mut self, stamp: Stamp, Listing { mut tasks, lines }: Listing) -> Result<bool> {
         let edits = self.history.edits_in(&tasks);
+        let is_listed = |added: &&Task| tasks.iter().any(|task| task.id == added.id);
+        let (written, added): (Vec<_>, Vec<_>) =
+            self.history.unwritten().iter().partition(is_listed);
+        let written = written.into_iter().map(|task| task.id.clone()).collect();
+        tasks.extend(added.into_iter().cloned());
         let same_but_for_status = |(old, new): (&Task, &Task)| {
             if old.status == new.status {
                 old == new
@@ -120,20 +127,55 @@ impl Backlog {
         };
         let reshaped = tasks.len() != self.plan.tasks().len()
             || !self.plan.tasks().iter().zip(&tasks).all(same_but_for_status);
-        let plan = reshaped.then(|| self.plan_of(tasks, &lines)).transpose()?;
+        let plan = reshaped.then(|| self.plan_with_added(tasks, &lines)).transpose()?;
         let edited = !edits.is_empty();
         if edited {
             self.record(Event::SourceRead { tasks: edits })?;
         }
+        self.note_written(written)?;
         self.plan = plan.map_or_else(|| Arc::clone(&self.plan), Arc::new);
         (self.stamp, self.lines) = (stamp, lines);
         Ok(edited || reshaped)
     }
 
+    /// The tasks past the last of `lines` are not in the source, where a person could mend them. So
+    /// any that an edit has left with no place in the plan are left out.
+    fn plan_with_added(&self, mut tasks: Vec<Task>, lines: &[usize]) -> Result<Plan, Problem> {
+        while tasks.len() > lines.len() {
+            match Plan::new(tasks.clone(), |id| self.was_completed(id)) {
+                Ok(plan) => return Ok(plan),
+                Err(error) if error.task >= lines.len() => drop(tasks.remove(error.task)),
+                Err(_) => tasks.truncate(lines.len()),
+            }
+        }
+        self.plan_of(tasks, lines)
+    }
+
+    fn was_completed(&self, id: &TaskId) -> bool {
+        self.history.task(id).is_some_and(|record| record.has_completed)
+    }
+
+    fn note_written(&mut self, tasks: Vec<TaskId>) -> Result<()> {
+        if tasks.is_empty() { Ok(()) } else { self.record(Event::TasksWritten { tasks }) }
+    }
+
+    /// Adds an agent's tasks. They reach the source when the statuses do.
+    pub fn add(
+        &mut self,
+        origin: Option<TaskId>,
+        goal: Option<String>,
+        tasks: Vec<Task>,
+    ) -> Result<()> {
+        if !tasks.is_empty() {
+            let plan = self.plan_of([self.plan.tasks(), &tasks].concat(), &self.lines)?;
+            self.record(Event::TasksAdded { origin, goal, tasks })?;
+            self.plan = Arc::new(plan);
+        }
+        Ok(())
+    }
+
     fn plan_of(&self, tasks: Vec<Task>, lines: &[usize]) -> Result<Plan, Problem> {
-        let was_completed =
-            |id: &_| self.history.task(id).is_some_and(|record| record.has_completed);
-        Plan::new(tasks, was_completed).map_err(|error| match lines.get(error.task) {
+        Plan::new(tasks, |id| self.was_completed(id)).map_err(|error| match lines.get(error.task) {
             Some(line) => error.problem.at(format_args!("{}:{line}", self.source.name)),
             None => error.problem,
         })
@@ -146,6 +188,15 @@ impl Backlog {
             Command::Retry { tasks } | Command::SetStatus { tasks, .. } => {
                 tasks.iter().try_for_each(|id| self.plan.find(id).map(drop))
             }
+            Command::Answer { task, .. }
+                if self.record_of(self.plan.find(task)?).question.is_none() =>
+            {
+                Err(Problem::new(
+                    format!("task \"{task}\" is not waiting for an answer"),
+                    "`wreck-it status` shows those that are.",
+                ))
+            }
+            Command::Answer { .. } => Ok(()),
             Command::AddTask { task } if self.plan.position(&task.id).is_some() => {
                 Err(Problem::new(
                     format!("there is already a task \"{}\"", task.id),
@@ -167,12 +218,15 @@ impl Backlog {
             Command::Stop => Ok(()),
             Command::Retry { tasks } => self.set_status(tasks, Status::Pending),
             Command::SetStatus { tasks, status } => self.set_status(tasks, *status),
+            Command::Answer { task, text } => {
+                self.record(Event::QuestionAnswered { task: task.clone(), answer: text.clone() })
+            }
             Command::AddTask { task } => {
                 // The id may have belonged to a task that was since removed.
                 if self.history.task(&task.id).is_some() {
                     self.set_status(std::slice::from_ref(&task.id), task.status)?;
                 }
-                self.source.format.append(&self.source.path, task)?;
+                self.source.format.append(&self.source.path, std::slice::from_ref(task))?;
                 self.refresh().map(drop)
             }
         }
@@ -211,16 +265,36 @@ impl Backlog {
         behind.map(change).collect()
     }
 
+    /// The added tasks that the source does not have yet.
+    fn unwritten_tasks(&self) -> Vec<Task> {
+        self.history
+            .unwritten()
+            .iter()
+            .filter(|task| self.plan.position(&task.id).is_some())
+            .cloned()
+            .collect()
+    }
+
+    /// Whether there is anything for [`Self::write_statuses`] to write.
+    pub fn is_ahead_of_source(&self) -> bool {
+        !self.unwritten().is_empty() || !self.unwritten_tasks().is_empty()
+    }
+
+    /// Writes the statuses, and any tasks that agents have added.
     pub fn write_statuses(&mut self) -> Result<()> {
         let written = self.write_statuses_to(&self.source.path)?;
+        self.note_written(self.unwritten_tasks().into_iter().map(|task| task.id).collect())?;
         let statuses: Vec<(_, Status)> =
             written.into_iter().map(|change| (change.task, change.to)).collect();
         if statuses.is_empty() { Ok(()) } else { self.record(Event::SourceWritten { statuses }) }
     }
 
-    /// Writes the statuses into a copy of the source.
+    /// Writes the same into a copy of the source.
     pub fn write_statuses_to(&self, path: &Path) -> Result<Vec<StatusChange>> {
-        let changes = self.unwritten();
+        let (added, changes) = (self.unwritten_tasks(), self.unwritten());
+        if !added.is_empty() {
+            self.source.format.append(path, &added)?;
+        }
         if changes.is_empty() {
             Ok(changes)
         } else {

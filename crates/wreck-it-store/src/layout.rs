@@ -82,6 +82,11 @@ impl AttemptFiles {
         self.dir.join("transcript.log")
     }
 
+    /// The last words of the agent that did the task.
+    pub fn message(&self) -> PathBuf {
+        self.dir.join("message.md")
+    }
+
     /// The output of setup commands, hooks and checks.
     pub fn checks(&self) -> PathBuf {
         self.dir.join("checks.log")

@@ -86,6 +86,14 @@ impl Sandbox {
         self.env.insert(name.to_owned(), value.into());
     }
 
+    /// For a scripted agent that can only do tasks, and would be taken for a model.
+    #[must_use]
+    pub fn without_helpers(mut self) -> Self {
+        self.set_env("WRECK_IT_REFLECTION_ROUNDS", "0");
+        self.set_env("WRECK_IT_REPLAN_THRESHOLD", "0");
+        self
+    }
+
     /// Makes a shell script the agent. It has its task's id in `$ID` and the attempt's number in
     /// `$N`. Its prompt has been saved for [`Self::prompt`], and its start for [`Self::starts`].
     pub fn agent(&mut self, script: &str) {

@@ -104,7 +104,7 @@ impl Tool {
                 repo.tasks_json(&jobs.iter().map(task).collect());
                 let flag = if self == Self::Speculating { "--speculate" } else { "" };
                 format!(
-                    "wreck-it run --headless --max-iterations 0 --jobs {at_once} --verify-command {check} {flag}"
+                    "wreck-it run --headless --max-iterations 0 --reflection-rounds 0 --jobs {at_once} --verify-command {check} {flag}"
                 )
             }
             Self::Ralphy => {

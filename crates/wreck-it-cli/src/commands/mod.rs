@@ -1,9 +1,11 @@
 //! One file for each command.
 
+mod answer;
 mod clean;
 mod demo;
 mod doctor;
 mod init;
+mod plan;
 mod retry;
 mod run;
 mod show;
@@ -23,6 +25,8 @@ pub(crate) enum Cli {
     Init(init::Args),
     /// Check git, the settings, the tasks, the agents and the check, and say how to fix each
     Doctor(Box<doctor::Args>),
+    /// Have an agent turn a goal into tasks, for you to read before a run
+    Plan(Box<plan::Args>),
     /// Work through the task file
     Run(Box<run::Args>),
     /// Say what is done, what is running and what is stuck
@@ -31,6 +35,8 @@ pub(crate) enum Cli {
     Stop(stop::Args),
     /// List, add, mark or validate tasks
     Tasks(Box<tasks::Args>),
+    /// Answer an agent's question, so that its task can go on
+    Answer(answer::Args),
     /// Give tasks fresh attempts
     Retry(retry::Args),
     /// Show each attempt at a task: prompt, transcript, diff and check output
@@ -45,6 +51,8 @@ impl Cli {
             Self::Demo(args) => demo::execute(args).await,
             Self::Init(args) => init::execute(args).await,
             Self::Doctor(args) => doctor::execute(*args).await,
+            Self::Plan(args) => plan::execute(*args).await,
+            Self::Answer(args) => answer::execute(args).await,
             Self::Run(args) => run::execute(*args).await,
             Self::Status(args) => status::execute(args).await,
             Self::Stop(args) => stop::execute(args).await,

@@ -39,9 +39,6 @@ pub(crate) async fn execute(Args { place, mut ids, failed }: Args) -> Outcome {
     let names = text::list(&ids, 10);
     project.submit(&Command::Retry { tasks: ids }).await?;
     terminal.line(&format!("Pending again, with fresh attempts: {names}."));
-    match project.runner() {
-        Some(_) => terminal.line("The run that is going takes it from here."),
-        None => view::advice(&mut terminal, &[(place.suggest("run", None), "do the work")]),
-    }
+    view::handover(&mut terminal, &project, &place);
     Ok(Exit::DONE)
 }

@@ -2,12 +2,13 @@
 
 use std::num::NonZeroUsize;
 
-use wreck_it_core::{Config, Problem, TaskId, text};
-use wreck_it_engine::{Preview, Run};
+use wreck_it_core::{Config, Problem, TaskId};
+use wreck_it_engine::{Ending, Listener, Preview, Run, Scope};
 use wreck_it_host::signals;
 
 use crate::args::{Place, word};
 use crate::exit::{Exit, Outcome};
+use crate::goal::Goal;
 use crate::settings::Settings;
 use crate::view::{self, Format, Log, Terminal, Tone};
 
@@ -15,6 +16,9 @@ use crate::view::{self, Format, Log, Terminal, Tone};
 pub(crate) struct Args {
     #[command(flatten)]
     place: Place,
+
+    #[command(flatten)]
+    goal: Goal,
 
     /// Print plain lines, even on a terminal
     #[arg(long)]
@@ -26,6 +30,14 @@ pub(crate) struct Args {
     /// The most attempts that this run may make; 0 is unlimited [default: 100]
     #[arg(long, value_name = "N", env = "WRECK_IT_MAX_ITERATIONS")]
     max_iterations: Option<u64>,
+
+    /// The most verdicts that a critic gives in one attempt; 0 is off [default: 2]
+    #[arg(long, value_name = "N", env = "WRECK_IT_REFLECTION_ROUNDS")]
+    reflection_rounds: Option<u32>,
+
+    /// The failures after which a task is re-planned; 0 is off [default: 2]
+    #[arg(long, value_name = "N", env = "WRECK_IT_REPLAN_THRESHOLD")]
+    replan_threshold: Option<u32>,
 
     /// How many agents work at once [default: 4 if tasks have dependencies or phases, else 1]
     #[arg(short, long, value_name = "N", env = "WRECK_IT_JOBS")]
@@ -40,7 +52,7 @@ pub(crate) struct Args {
     speculate: bool,
 
     /// Run only this task or epic. May be repeated
-    #[arg(long, value_name = "ID", value_parser = word::<TaskId>)]
+    #[arg(long, value_name = "ID", conflicts_with = "Goal", value_parser = word::<TaskId>)]
     only: Vec<TaskId>,
 
     /// Push the branch as work lands, never by force
@@ -59,6 +71,8 @@ impl Args {
     fn over(&self, file: Config) -> Config {
         Config {
             max_iterations: self.max_iterations.or(file.max_iterations),
+            reflection_rounds: self.reflection_rounds.or(file.reflection_rounds),
+            replan_threshold: self.replan_threshold.or(file.replan_threshold),
             jobs: self.jobs.or(file.jobs),
             verify_jobs: self.verify_jobs.or(file.verify_jobs),
             speculate: self.speculate.then_some(true).or(file.speculate),
@@ -76,7 +90,8 @@ pub(crate) async fn execute(args: Args) -> Outcome {
         project.repair_checkout().await?;
     }
     let team = args.settings.apply(&mut project.config);
-    let run = Run::prepare(project, team, args.only).await?;
+    let scope = Scope { only: args.only, goal: args.goal.read()?, only_plans: false };
+    let run = Run::prepare(project, team, scope).await?;
     if args.dry_run {
         preview(run.preview());
         return Ok(Exit::DONE);
@@ -86,11 +101,8 @@ pub(crate) async fn execute(args: Args) -> Outcome {
 
 /// Carries out a run with its log and closing summary.
 pub(super) async fn watch(run: Run, place: &Place, format: Format, plain: bool) -> Outcome {
-    let interruption = signals::interruption().map_err(|error| {
-        Problem::new(format!("cannot listen for signals: {error}"), "Run it again.")
-    })?;
     let mut log = Log { terminal: Terminal::stdout().plain_if(plain), format };
-    let ending = run.execute(Box::new(move |entry| log.write(entry)), interruption).await?;
+    let ending = carry_out(run, Box::new(move |entry| log.write(entry))).await?;
     let mut terminal = if format == Format::Json {
         Terminal::stderr()
     } else {
@@ -100,6 +112,13 @@ pub(super) async fn watch(run: Run, place: &Place, format: Format, plain: bool) 
     Ok(Exit::of(&ending))
 }
 
+pub(super) async fn carry_out(run: Run, listener: Listener) -> Result<Ending, Problem> {
+    let interruption = signals::interruption().map_err(|error| {
+        Problem::new(format!("cannot listen for signals: {error}"), "Run it again.")
+    })?;
+    run.execute(listener, interruption).await
+}
+
 fn preview(Preview { setup, notices, order }: &Preview) {
     let mut terminal = Terminal::stdout();
     view::setup(&mut terminal, setup);
@@ -107,18 +126,6 @@ fn preview(Preview { setup, notices, order }: &Preview) {
     if !order.is_empty() {
         terminal.styled(Tone::Heading, "Order:");
     }
-    for (number, task) in (1..).zip(order) {
-        terminal.line(&format!(
-            "{number:4}. [{}] {}",
-            task.id,
-            text::headline(&task.description, 70)
-        ));
-        if !task.depends_on.is_empty() {
-            terminal.line(&format!("        after {}", text::list(&task.depends_on, 8)));
-        }
-        if let Some(verify) = &task.verify {
-            terminal.line(&format!("        also checked by {verify}"));
-        }
-    }
+    view::order(&mut terminal, order);
     terminal.line("This was a dry run. Nothing was changed.");
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use wreck_it_core::{Outcome as AttemptOutcome, TaskId, text};
+use wreck_it_core::{Outcome as AttemptOutcome, Role, SetbackKind, TaskId, text};
 use wreck_it_engine::AttemptView;
 use wreck_it_host::files;
 
@@ -56,20 +56,22 @@ impl Page<'_> {
         let result = match &record.outcome {
             AttemptOutcome::Open(_) => "not finished".to_owned(),
             AttemptOutcome::Completed(done) => view::completion(done),
-            AttemptOutcome::Ended(setback, _) if setback.kind.is_failure() => {
+            AttemptOutcome::Ended(setback, _)
+                if setback.kind.is_failure() || setback.kind == SetbackKind::Planning =>
+            {
                 setback.reason.clone()
             }
             AttemptOutcome::Ended(setback, _) => format!("not counted, because {}", setback.reason),
+        };
+        let title = match record.role {
+            Some(Role::Replanner) => "The re-planner".to_owned(),
+            _ => format!("Attempt {}", record.number),
         };
         self.terminal.line("");
         let started = view::local(record.started, "%Y-%m-%d %H:%M:%S");
         self.terminal.styled(
             Tone::Heading,
-            &format!(
-                "=== Attempt {}, started {started} on {}: {result}",
-                record.number,
-                record.base.short()
-            ),
+            &format!("=== {title}, started {started} on {}: {result}", record.base.short()),
         );
         record.usage.inspect(|&usage| self.terminal.line(&view::spending(usage)));
         self.file("Prompt", &files.prompt())?;

@@ -50,7 +50,8 @@ pub(crate) async fn execute(Args { place, all }: Args) -> Outcome {
             .line(&format!("  and {hidden} more; see `{}`", place.suggest("status --all", None)));
     }
 
-    let mut steps = Vec::new();
+    view::questions(&mut terminal, overview.tasks());
+    let mut steps = Vec::from_iter(view::answering(overview.tasks(), &place));
     if let Some(failed) =
         overview.tasks().find(|view| matches!(view.situation, Situation::Failed(_)))
     {
@@ -75,7 +76,7 @@ pub(crate) async fn execute(Args { place, all }: Args) -> Outcome {
 fn urgency(view: &TaskView) -> u8 {
     match view.situation {
         Situation::Running | Situation::Abandoned => 0,
-        Situation::Failed(_) => 1,
+        Situation::Failed(_) | Situation::Asks(_) => 1,
         Situation::Ready(_) => 2,
         Situation::WaitsFor(_) | Situation::Resting(_) => 3,
         Situation::Done(_) | Situation::PutAside => 4,

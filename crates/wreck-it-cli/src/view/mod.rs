@@ -6,8 +6,8 @@ mod tasks;
 mod terminal;
 
 pub(crate) use log::{Format, Log, setup};
-pub(crate) use summary::{advice, advice_titled, summary};
-pub(crate) use tasks::{completion, counts, describe, spending, table};
+pub(crate) use summary::{advice, advice_titled, answering, handover, questions, stop, summary};
+pub(crate) use tasks::{completion, counts, describe, order, spending, table};
 pub(crate) use terminal::{Terminal, Tone};
 
 /// A moment in the user's time zone.

@@ -1,7 +1,7 @@
 //! The closing screen: what landed, what did not and why, and what to type next.
 
 use wreck_it_core::{Proof, SetbackKind, StopReason, text};
-use wreck_it_engine::{Ending, Situation, TaskView};
+use wreck_it_engine::{Ending, Project, Situation, TaskView};
 
 use super::{Terminal, Tone, counts, describe, spending, table};
 use crate::args::Place;
@@ -10,10 +10,7 @@ use crate::args::Place;
 const MOST_ROWS: usize = 10;
 
 pub(crate) fn summary(terminal: &mut Terminal, ending: &Ending, place: &Place) {
-    let (tone, headline) = headline(ending);
-    terminal.line("");
-    terminal.styled(tone, headline.lines().next().unwrap_or_default());
-    terminal.quotation(headline.split_once('\n').unwrap_or_default().1);
+    headline(terminal, ending);
     let spent = ending.usage.map(|usage| format!(", {}", spending(usage))).unwrap_or_default();
     terminal.line(&format!(
         "{}. This run: {}{spent}.",
@@ -22,16 +19,17 @@ pub(crate) fn summary(terminal: &mut Terminal, ending: &Ending, place: &Place) {
     ));
 
     let done: Vec<_> = ending.completed.iter().filter_map(|id| ending.overview.task(id)).collect();
-    let is_unproven = |view: &&TaskView| matches!(view.situation, Situation::Done(Some(done)) if matches!(done.proof, Proof::Unverified | Proof::OwnCheckOnly { .. }));
+    let is_unproven = |view: &&TaskView| matches!(view.situation, Situation::Done(Some(done)) if matches!(done.proof, Proof::Unverified | Proof::OwnCheckOnly { .. } | Proof::GeneratedCheckOnly { .. }));
     let unproven = match done.iter().filter(is_unproven).count() {
         0 => String::new(),
         n => format!(" ({n} of them not verified by a project check)"),
     };
     let mut left: Vec<_> = ending.unfinished().collect();
-    left.sort_by_key(|view| !matches!(view.situation, Situation::Failed(_)));
+    left.sort_by_key(|view| !matches!(view.situation, Situation::Failed(_) | Situation::Asks(_)));
     list(terminal, &format!("Done on {}{unproven}:", ending.branch), &done, place);
     list(terminal, "Not done:", &left, place);
 
+    questions(terminal, left.iter().copied());
     for note in notes(ending, &left) {
         terminal.line("");
         terminal.paragraph(&note);
@@ -39,7 +37,49 @@ pub(crate) fn summary(terminal: &mut Terminal, ending: &Ending, place: &Place) {
     advice(terminal, &next_steps(ending, &left, &done, place));
 }
 
-fn headline(ending: &Ending) -> (Tone, String) {
+/// Why a run that only plans has no plan.
+pub(crate) fn stop(terminal: &mut Terminal, ending: &Ending) {
+    headline(terminal, ending);
+    notes(ending, &[]).iter().for_each(|note| terminal.paragraph(note));
+}
+
+fn headline(terminal: &mut Terminal, ending: &Ending) {
+    let (tone, verdict) = verdict(ending);
+    terminal.line("");
+    terminal.styled(tone, verdict.lines().next().unwrap_or_default());
+    terminal.quotation(verdict.split_once('\n').unwrap_or_default().1);
+}
+
+pub(crate) fn questions<'a>(terminal: &mut Terminal, tasks: impl Iterator<Item = TaskView<'a>>) {
+    let asked = tasks.filter_map(|view| match view.situation {
+        Situation::Asks(question) => Some((&view.task.id, question)),
+        _ => None,
+    });
+    for (task, question) in asked.take(MOST_ROWS) {
+        terminal.line("");
+        terminal.styled(Tone::Heading, &format!("{task} asks:"));
+        terminal.quotation(question);
+    }
+}
+
+/// The command that answers the first question, if any task has one.
+pub(crate) fn answering<'a>(
+    mut tasks: impl Iterator<Item = TaskView<'a>>,
+    place: &Place,
+) -> Option<(String, &'static str)> {
+    let asking = tasks.find(|view| matches!(view.situation, Situation::Asks(_)))?;
+    Some((place.suggest("answer", Some(&asking.task.id)) + " '…'", "let the task go on"))
+}
+
+/// Who acts on a command that has just made work ready.
+pub(crate) fn handover(terminal: &mut Terminal, project: &Project, place: &Place) {
+    match project.runner() {
+        Some(_) => terminal.line("The run that is going takes it from here."),
+        None => advice(terminal, &[(place.suggest("run", None), "do the work")]),
+    }
+}
+
+fn verdict(ending: &Ending) -> (Tone, String) {
     let stopped = |why: &str| (Tone::Bad, format!("Stopped: {why}"));
     match &ending.reason {
         StopReason::Finished if !ending.is_complete() => {
@@ -61,6 +101,7 @@ fn headline(ending: &Ending) -> (Tone, String) {
         }
         StopReason::Budget { problem }
         | StopReason::Provider { problem }
+        | StopReason::NoPlan { problem }
         | StopReason::Broken { problem } => stopped(&problem.message),
     }
 }
@@ -85,6 +126,7 @@ fn notes(ending: &Ending, left: &[TaskView]) -> Vec<String> {
     let mut notes = ending.notes.clone();
     if let StopReason::Budget { problem }
     | StopReason::Provider { problem }
+    | StopReason::NoPlan { problem }
     | StopReason::Broken { problem } = &ending.reason
     {
         notes.push(problem.fix.clone());
@@ -134,6 +176,9 @@ fn next_steps(
             .iter()
             .map(|problem| (place.git(&problem.fix), "push, once the cause is put right")),
     );
+    let answer = answering(left.iter().copied(), place);
+    let is_asked = answer.is_some();
+    steps.extend(answer);
     let failed: Vec<_> =
         left.iter().filter(|view| matches!(view.situation, Situation::Failed(_))).collect();
     if let [first, others @ ..] = &failed[..] {
@@ -147,10 +192,10 @@ fn next_steps(
             place.suggest("retry --failed", None)
         };
         steps.push((retry, "grant fresh attempts, then run again"));
-    } else if ending.reason == StopReason::Finished && !left.is_empty() {
+    } else if ending.reason == StopReason::Finished && !left.is_empty() && !is_asked {
         steps.push((place.suggest("status --all", None), "see what these tasks are waiting for"));
     }
-    if ending.reason != StopReason::Finished && left.len() > failed.len() {
+    if is_asked || ending.reason != StopReason::Finished && left.len() > failed.len() {
         steps.push((place.suggest("run", None), "carry on (with the same flags as before)"));
     }
     let has_commit = |view: &TaskView| matches!(view.situation, Situation::Done(Some(done)) if done.commit.is_some());

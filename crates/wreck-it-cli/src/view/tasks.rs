@@ -1,7 +1,7 @@
 //! Tasks as rows and counts.
 
 use unicode_width::UnicodeWidthStr;
-use wreck_it_core::{Completion, Dollars, Status, Usage, text};
+use wreck_it_core::{Completion, Dollars, Status, Task, Usage, text};
 use wreck_it_engine::{Situation, TaskView};
 
 use super::terminal::inert;
@@ -46,6 +46,25 @@ pub(crate) fn table<'a>(
     }
 }
 
+/// A numbered list, with what each task waits for and what it is trusted with.
+pub(crate) fn order<'a>(terminal: &mut Terminal, tasks: impl IntoIterator<Item = &'a Task>) {
+    for (number, task) in (1..).zip(tasks) {
+        terminal.line(&format!(
+            "{number:4}. [{}] {}",
+            task.id,
+            text::headline(&task.description, 70)
+        ));
+        let details = [
+            ("after", text::list(&task.depends_on, 8)),
+            ("also checked by", task.verify.clone().unwrap_or_default()),
+            ("may change the checks in", task.may_edit.join(", ")),
+        ];
+        for (what, detail) in details.iter().filter(|(_, detail)| !detail.is_empty()) {
+            terminal.line(&format!("        {what} {detail}"));
+        }
+    }
+}
+
 /// Where a task stands, and why.
 pub(crate) fn describe(view: TaskView) -> String {
     let attempts = text::count(view.failures as usize, "attempt");
@@ -58,6 +77,7 @@ pub(crate) fn describe(view: TaskView) -> String {
         Situation::Ready(Some(setback)) => {
             format!("ready again after {attempts}: {}", setback.reason)
         }
+        Situation::Asks(_) => "waits for your answer".to_owned(),
         Situation::WaitsFor(other) => format!("waits for {other}"),
         Situation::Resting(until) => format!("next due {}", local(*until, "%Y-%m-%d %H:%M")),
         Situation::Failed(Some(setback)) if view.failures > 0 => {

@@ -106,7 +106,7 @@ fn a_broken_task_file() {
 fn a_task_that_asks_for_what_cannot_be_done() {
     let repo = project("", WRITES_ITS_FILE);
     for (field, named) in [
-        (r#""role": "evaluator""#, r#"the role "evaluator""#),
+        (r#""role": "critic""#, r#"the role "critic""#),
         (r#""runtime": "gastown""#, r#"the runtime "gastown""#),
         (r#""precondition_prompt": "Is it time?""#, r#"the field "precondition_prompt""#),
     ] {
@@ -152,7 +152,7 @@ fn bad_arguments() {
         ("run --model-provider gpt", r#""gpt" is not a known model provider"#, "claude, codex"),
         ("run --log-format xml", "invalid value 'xml'", "text, json"),
         ("run --jobs 0", "invalid value '0'", "--jobs"),
-        ("run --goal 'Build it'", "unexpected argument '--goal'", "--help"),
+        ("run --goal Build --only a", "cannot be used with", "--help"),
         ("run --only setpu", r#"there is no task "setpu""#, r#""setup""#),
         ("run -w nowhere", "nowhere is not a folder", "--work-dir"),
         ("run --verify-command ' '", "command is empty", "leave it out"),

@@ -63,7 +63,7 @@ fn a_limit_that_cannot_be_kept_is_refused_at_the_start() {
 }
 
 fn with_opencode(script: &str) -> Sandbox {
-    let repo = Sandbox::new(BINARY);
+    let repo = Sandbox::new(BINARY).without_helpers();
     repo.tasks("a b");
     let prelude = r#"echo $WRECK_IT_TASK_ID >> "$OUT/starts"; echo > $WRECK_IT_TASK_ID.txt
         echo '{"type":"tool_use","part":{"tool":"bash"}}'"#;

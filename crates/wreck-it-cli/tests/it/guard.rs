@@ -110,15 +110,15 @@ fn outputs_are_required_and_reach_the_tasks_that_read_them() {
 }
 
 #[test]
-fn tasks_that_an_agent_proposes_are_kept_but_not_run() {
+fn tasks_that_an_agent_proposes_for_another_file_are_kept_but_not_run() {
     let repo = project(
         "a",
         &format!(
-            "{WRITES_ITS_FILE}; mkdir -p .wreck-it/plans; echo '[]' > .wreck-it/plans/more.json"
+            "{WRITES_ITS_FILE}; mkdir -p .wreck-it/plans; echo '[]' > .wreck-it/plans/b.json--more.json"
         ),
     );
-    repo.run(RUN).exits(0).says("a proposed more tasks");
-    assert_eq!(repo.sh("cat .git/wreck-it/sources/*/attempts/1/plans/more.json"), "[]");
+    repo.run(RUN).exits(0).says("a proposed tasks for another task file");
+    assert_eq!(repo.sh("cat .git/wreck-it/sources/*/attempts/1/plans/b.json--more.json"), "[]");
     assert_eq!(repo.committed(), "README.md a.txt");
 }
 
@@ -133,4 +133,41 @@ fn a_task_cannot_rewrite_the_check_of_another() {
     ]));
     repo.run(RUN).exits(1).says("alters the checks: check_b.sh (a script that the check runs)\n");
     assert_eq!(repo.statuses(), "a:failed b:failed");
+}
+
+#[test]
+fn weakening_the_tests_is_sent_back_and_adding_one_lands() {
+    for (agent, message) in [
+        ("sed -i 's/node --test/node --test easy/' package.json", "scripts.test"),
+        (
+            "sed -i 's/^test(/test.skip(/' sum.test.js",
+            "sum.test.js (a skip or focus marker on adds)",
+        ),
+        ("rm sum.test.js", "sum.test.js (the test adds is gone)"),
+        (
+            "echo \"export default { testPathIgnorePatterns: ['sum'] }\" > jest.config.js",
+            "narrows what is checked: sum",
+        ),
+        ("echo \"test('more', () => ok(sum(0, 0)))\" >> sum.test.js", "landed as"),
+    ] {
+        let repo = project("a", agent);
+        repo.commit(&[
+            ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+            ("sum.test.js", "test('adds', () => equal(sum(1, 2), 3))\n"),
+        ]);
+        repo.script_tool("npm", "");
+        configure(&repo, "max_retries = 0");
+        repo.run(RUN).exits(i32::from(message != "landed as")).says(message);
+    }
+}
+
+#[test]
+fn a_deleted_test_file_comes_back_unless_the_task_may_edit_it() {
+    let repo = project("a", "if [ $N = 1 ]; then rm test_a.py; else cp test_a.py seen; fi");
+    repo.commit(&[("test_a.py", "def test_a():\n    assert a()\n"), ("test_b.py", "")]);
+    repo.script_tool("pytest", "");
+    repo.run(RUN).exits(0).says("weakens the tests");
+    repo.tasks_json(&json!([{"id": "b", "description": "Drop it", "may_edit": ["test_*.py"]}]));
+    repo.run(RUN).exits(0).says("1 attempt");
+    assert_eq!(repo.committed(), "README.md seen test_b.py");
 }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod artefacts;
 mod bad_input;
 mod budgets;
 mod built_in;
@@ -9,17 +10,23 @@ mod checkout;
 mod commands;
 mod commits;
 mod crashes;
+mod critic;
 mod doctor;
+mod gate;
 mod guard;
 mod ordering;
+mod planning;
 mod processes;
 mod providers;
+mod replanning;
+mod roles;
 mod routing;
 mod slots;
 mod statuses;
 mod train;
 mod verifying;
 
+use serde_json::Value;
 use wreck_it_testkit::{ModelServer, Sandbox};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_wreck-it");
@@ -38,12 +45,38 @@ fn project(tasks: &str, agent: &str) -> Sandbox {
 
 /// A repository with these tasks, for the built-in agent of `provider` to do with `model`.
 fn built_in_project(tasks: &str, provider: &str, model: &ModelServer) -> Sandbox {
-    let mut sandbox = Sandbox::new(BINARY);
+    let mut sandbox = Sandbox::new(BINARY).without_helpers();
     sandbox.tasks(tasks);
     sandbox.set_env("WRECK_IT_MODEL_PROVIDER", provider);
     sandbox.set_env("WRECK_IT_MODEL", "scripted");
     sandbox.set_env("WRECK_IT_API_ENDPOINT", model.url());
     sandbox
+}
+
+/// A repository whose agent is one script for every role. It has the role in `$ROLE`, and in `$K`
+/// how often it has been called for this task in that role. `approve` and `reject WHY` give verdicts.
+fn cast(tasks: &Value, agent: &str) -> Sandbox {
+    let mut sandbox = Sandbox::new(BINARY);
+    sandbox.tasks_json(tasks);
+    let prelude = r#"ROLE=$WRECK_IT_ROLE; echo "$ID:$ROLE" >> "$OUT/calls"; K=$(grep -c -x -F "$ID:$ROLE" "$OUT/calls")
+        cp "$OUT/prompt-$ID-$N" "$OUT/$ID:$ROLE:$K"
+        approve() { echo 'Fine. {"score": 1, "issues": [], "approved": true}'; }
+        reject() { echo "{\"score\": 0.2, \"issues\": [\"$1\"], \"approved\": false}"; }"#;
+    sandbox.agent(&format!("{prelude}\n{agent}"));
+    sandbox
+}
+
+/// Each call of a [`cast`] agent, as `task:role`.
+fn calls(sandbox: &Sandbox) -> String {
+    sandbox.sh(r#"cat "$OUT/calls""#).replace('\n', " ")
+}
+
+/// Checks that the prompt of a call, named as `task:role:k`, has each of these.
+#[track_caller]
+fn was_told(sandbox: &Sandbox, call: &str, parts: &[&str]) -> String {
+    let prompt = sandbox.read(sandbox.out.join(call));
+    parts.iter().for_each(|part| assert!(prompt.contains(part), "{part:?} is not in:\n{prompt}"));
+    prompt
 }
 
 /// Commits `check.sh`, and makes it the verify command.

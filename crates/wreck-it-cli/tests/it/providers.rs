@@ -8,7 +8,7 @@ const WORKS: &str = r#"echo >> log; echo '{"type":"result","is_error":false,"res
 
 /// A repository with a scripted stand-in for `claude` on PATH.
 fn with_claude(script: &str) -> Sandbox {
-    let repo = Sandbox::new(BINARY);
+    let repo = Sandbox::new(BINARY).without_helpers();
     repo.tasks("a b");
     let prelude = r#"echo "$WRECK_IT_TASK_ID" >> "$OUT/starts"; cat > "$OUT/prompt"; echo '{"type":"system","subtype":"init"}'"#;
     repo.script_tool("claude", &format!("{prelude}\n{script}"));
@@ -145,7 +145,7 @@ fn a_program_that_is_signed_out_stops_the_run_with_how_to_sign_in() {
         ("copilot", "copilot login"),
         ("opencode", "opencode auth login"),
     ] {
-        let repo = Sandbox::new(BINARY);
+        let repo = Sandbox::new(BINARY).without_helpers();
         repo.tasks("a");
         repo.script_tool(name, "echo 'Error: Not logged in.' >&2; echo 'Some advice' >&2; exit 1");
         repo.run(RUN).exits(4).says("Not logged in").says(fix);
@@ -156,7 +156,7 @@ fn a_program_that_is_signed_out_stops_the_run_with_how_to_sign_in() {
 #[test]
 fn only_copilot_gets_a_github_token_and_the_general_one_only_in_ci() {
     for (env, expected) in [("COPILOT_API_TOKEN=own", "own"), ("", ""), ("CI=true", "general")] {
-        let repo = Sandbox::new(BINARY);
+        let repo = Sandbox::new(BINARY).without_helpers();
         repo.tasks("a");
         repo.write("tools/my copilot", "#!/bin/sh\necho \"$GITHUB_TOKEN$COPILOT_API_TOKEN$COPILOT_GITHUB_TOKEN\" > token; echo \"$*\" > args\necho '{\"type\":\"result\",\"exitCode\":0}'");
         let flags = "--model-provider copilot --agent-program 'tools/my copilot' --agent-arg --max-ai-credits=5";
@@ -180,7 +180,7 @@ fn codex_keeps_its_sandbox_unless_that_cannot_start() {
             "its own cannot start here",
         ),
     ] {
-        let repo = Sandbox::new(BINARY);
+        let repo = Sandbox::new(BINARY).without_helpers();
         repo.tasks("a");
         repo.script_tool("codex", &format!(r#"[ $1 = sandbox ] && {{ {probe}; }}; echo "$*" > args; echo '{{"type":"turn.completed"}}'"#));
         repo.run(RUN).exits(0).says(message);
@@ -197,7 +197,7 @@ fn an_acp_agent_is_answered_and_is_ended_once_it_is_done() {
         hear; echo '{"id":"x","method":"fs/read_text_file"}'
         hear; echo '{"id":3,"method":"session/request_permission","params":{"options":[{"optionId":"ever","kind":"allow_always"},{"optionId":"now","kind":"allow_once"}]}}'
         hear; echo '{"id":3,"result":{"stopReason":"end_turn"}}'; sleep 1000"#;
-    let repo = Sandbox::new(BINARY);
+    let repo = Sandbox::new(BINARY).without_helpers();
     repo.tasks("a");
     repo.script_tool("my-agent", agent);
     repo.run(&format!("{RUN} --model-provider acp --agent-command my-agent")).exits(0);

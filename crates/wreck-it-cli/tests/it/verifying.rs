@@ -113,7 +113,7 @@ fn pytest_finding_no_tests_is_no_check_unless_it_found_some_before() {
 
     let mut repo = repo;
     repo.commit(&[("test_app.py", "def test(): pass\n")]);
-    repo.tasks("b");
+    repo.tasks_json(&json!([{"id": "b", "description": "B", "may_edit": ["test_app.py"]}]));
     repo.agent("echo > test_app.py");
     repo.run(RUN).exits(1).says("`pytest` failed");
 }

@@ -4,28 +4,115 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use wreck_it_core::{
-    Activity, AgentError, Assignment, Event, Executor, Observer, Progress, Setback, SetbackKind,
-    Usage, Work, text,
+    Access, Activity, AgentError, Assignment, Event, Executor, Launch, Observer, Problem, Progress,
+    Request, Role, Setback, SetbackKind, Usage, Work, text,
 };
-use wreck_it_host::Capture;
+use wreck_it_host::{Capture, files};
 
-use super::{Attempt, Halt, Stage};
+use super::{Attempt, Brief, Halt, Stage};
 use crate::meter::Tab;
+use crate::prompt::{self, Given};
+use crate::{named, reply};
 
 /// How much of one tool call or result goes into the transcript.
 const TOOL_BYTES: usize = 4_000;
+/// How often an agent is asked before its replies are given up on.
+const ASKS: u32 = 3;
+
+/// Who is called, as what, and in which attempt's slot.
+pub(super) struct Call<'a> {
+    pub(super) agent: &'a str,
+    pub(super) role: Role,
+    pub(super) access: Access,
+    pub(super) brief: &'a Brief,
+    pub(super) given: &'a Given,
+}
 
 impl Attempt {
+    /// Asks until `read` accepts the reply, telling the agent each time what was wrong with it.
+    pub(super) async fn ask<T>(
+        &mut self,
+        call: &Call<'_>,
+        prompt: &str,
+        read: impl Fn(&str) -> Result<T, Problem>,
+    ) -> Stage<T> {
+        let (mut asked, mut last) = (prompt.to_owned(), None);
+        for _ in 0..ASKS {
+            let outcome = self.employ(call, &asked).await;
+            if call.access == Access::ReadOnly {
+                self.restore_slot(&call.brief.base).await?;
+            }
+            let message = match outcome {
+                Err(Halt::Setback(crash)) if crash.kind == SetbackKind::Agent => {
+                    last = Some(Setback {
+                        reason: format!("the {} failed: {}", call.role, crash.reason),
+                        ..crash
+                    });
+                    continue;
+                }
+                other => reply::own_words(&other?.1, &asked),
+            };
+            if call.role == self.task.role && call.role != Role::Planner {
+                self.hear(&message, &asked)?;
+            }
+            let why = match read(&message) {
+                Ok(value) => return Ok(value),
+                Err(why) => why,
+            };
+            let reason = format!(
+                "the {} gave no usable reply: {}",
+                call.role,
+                text::headline(&why.message, 200)
+            );
+            last = Some(
+                Setback::new(SetbackKind::Agent, reason)
+                    .with_detail(text::excerpt(&message, 2_000)),
+            );
+            asked = prompt::again(prompt, &message, &why);
+        }
+        Err(last.expect("it was asked at least once").into())
+    }
+
+    /// Notes the call where `show` and the log will find it, and gives the agent the slot.
+    fn announce(&mut self, call: &Call<'_>, prompt: &str) -> Stage<Launch> {
+        let Call { agent, role, brief, given, .. } = *call;
+        let is_first = !std::mem::replace(&mut self.has_called, true);
+        if !is_first || role != brief.cast.role {
+            self.emit(Event::AgentStarted {
+                task: self.task.id.clone(),
+                attempt: self.id,
+                role,
+                agent: named(agent),
+            });
+            let heading = format!("\n======== {role} ========\n");
+            [self.files.prompt(), self.files.transcript()]
+                .iter()
+                .try_for_each(|file| files::append(file, &heading))?;
+        }
+        files::append(&self.files.prompt(), self.shop.secrets.redact(prompt))?;
+        self.lend_inputs(given)?;
+        let mut launch = self.slot.hand_over(&self.files.reference, &brief.base)?;
+        let variables = [
+            ("TASK_ID", self.task.id.to_string()),
+            ("ATTEMPT", self.number.to_string()),
+            ("ROLE", role.to_string()),
+        ];
+        launch.env.extend(
+            variables.map(|(name, value)| (format!("WRECK_IT_{name}").into(), Some(value.into()))),
+        );
+        Ok(launch)
+    }
+
     /// Gives the agent's work, and its final message with no secret in it.
-    pub(super) async fn employ(
-        &self,
-        agent: &str,
-        assignment: &Assignment<'_>,
-    ) -> Stage<(Work, String)> {
+    pub(super) async fn employ(&mut self, call: &Call<'_>, prompt: &str) -> Stage<(Work, String)> {
         let shop = Arc::clone(&self.shop);
-        let unusable = |problem| Halt::Provider(AgentError::Unusable(problem));
-        let executor = shop.team.member(agent).map_err(unusable)?;
+        let trouble = |error| Halt::Provider(call.agent.to_owned(), error);
+        let unusable = |problem| trouble(AgentError::Unusable(problem));
+        let executor = shop.team.member(call.agent).map_err(unusable)?;
         let profile = executor.profile().await.map_err(|refusal| unusable(refusal.into()))?;
+        let launch = self.announce(call, prompt)?;
+        let request = Request { prompt, launch: &launch, access: call.access };
+        let assignment = &Assignment { task: &self.task, base: &call.brief.base, request };
         let limit =
             self.task.timeout_seconds.map_or(shop.config.agent_time_limit(), Duration::from_secs);
         let mut witness = Witness {
@@ -44,13 +131,19 @@ impl Attempt {
 
         witness.estimate.into_iter().for_each(|estimate| witness.charge(estimate));
         let has_worked = witness.has_worked || matches!(outcome, Ok(Some(Ok(_))));
-        let usage = witness.tab.close(has_worked);
-        self.emit(Event::AgentFinished { task: self.task.id.clone(), attempt: self.id, usage });
-        let said = witness.transcript.finish()?;
+        let Witness { tab, transcript, retrying, .. } = witness;
+        let (usage, said) = (tab.close(has_worked), transcript.finish());
+        self.spent = Usage::total(self.spent.into_iter().chain(usage));
+        self.emit(Event::AgentFinished {
+            task: self.task.id.clone(),
+            attempt: self.id,
+            usage: self.spent,
+        });
+        let said = said?;
         let failed = |reason| Setback::new(SetbackKind::Agent, reason).with_detail(&said).into();
         match outcome? {
-            None => Err(match witness.retrying {
-                Some(reason) => Halt::Provider(AgentError::Unavailable { reason, until: None }),
+            None => Err(match retrying {
+                Some(reason) => trouble(AgentError::Unavailable { reason, until: None }),
                 None => failed(format!("the agent timed out after {} s", limit.as_secs())),
             }),
             Some(Ok((work, message))) => Ok((work, shop.secrets.redact(&message))),
@@ -58,7 +151,7 @@ impl Attempt {
             Some(Err(over @ AgentError::OverBudget)) => {
                 Err(Setback::new(SetbackKind::Limit, over.to_string()).into())
             }
-            Some(Err(trouble)) => Err(Halt::Provider(trouble)),
+            Some(Err(error)) => Err(trouble(error)),
         }
     }
 }
@@ -112,7 +205,8 @@ impl Witness<'_> {
     fn charge(&mut self, usage: Usage) {
         self.estimate = None;
         if self.tab.update(usage) {
-            let Attempt { task, id, .. } = self.attempt;
+            let Attempt { task, id, spent, .. } = self.attempt;
+            let usage = Usage::total(spent.iter().copied().chain([usage])).unwrap_or(usage);
             self.attempt.emit(Event::AgentSpent { task: task.id.clone(), attempt: *id, usage });
         }
     }

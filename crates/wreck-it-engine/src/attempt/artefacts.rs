@@ -2,115 +2,179 @@
 
 use std::path::{Path, PathBuf};
 
-use wreck_it_core::{ArtefactKind, CommitId, Event, Input, Setback, SetbackKind};
-use wreck_it_host::slot::is_own_file;
+use wreck_it_core::{ArtefactKind, CommitId, Event, Role, Setback, SetbackKind, text};
 use wreck_it_host::{IoContext, Result, files};
 
-use super::{Attempt, Stage};
+use super::{Attempt, Brief, InputSource, Stage};
+use crate::prompt::{Given, GivenInput};
+use crate::{follow_ups, reply};
 
 const MAX_MEGABYTES: u64 = 16;
-
-/// Where an input may be found.
-pub(crate) struct InputSource {
-    pub(crate) input: Input,
-    /// The copy that was stored when its producer completed.
-    pub(crate) stored: Option<PathBuf>,
-    /// The path that its producer declares, within the work directory.
-    pub(crate) path: Option<PathBuf>,
-}
+const PLANS: &str = ".wreck-it/plans";
 
 impl Attempt {
-    /// Reads each input. One that is not committed is also put where its producer left it.
-    pub(super) fn supply_inputs(
+    pub(super) fn read_inputs(
         &self,
         sources: &[InputSource],
         base: &CommitId,
-    ) -> Result<Vec<(Input, Option<String>)>> {
-        let mut inputs = Vec::new();
-        for InputSource { input, stored, path } in sources {
-            let mut bytes = stored.as_deref().map(files::read_if_present).transpose()?.flatten();
-            match (&bytes, path) {
-                (Some(bytes), Some(path)) if is_own_file(path) => {
-                    self.inside_slot(path).map_or(Ok(()), |place| files::write(&place, bytes))?;
-                }
-                (None, Some(path)) => {
-                    bytes = self.shop.repo.read(base, &self.shop.subfolder.join(path))?
-                }
-                _ => {}
-            }
-            inputs.push((
-                input.clone(),
-                bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
-            ));
-        }
-        Ok(inputs)
+    ) -> Result<Vec<GivenInput>> {
+        let read = |InputSource { input, stored, path }: &InputSource| {
+            let path = path.clone().unwrap_or_else(|| {
+                Path::new(".wreck-it/inputs").join(text::slug(&input.to_string()))
+            });
+            let content = match stored.as_deref().map(files::read_if_present).transpose()?.flatten()
+            {
+                None => self.shop.repo.read(base, &self.in_repository(&path))?,
+                stored => stored,
+            };
+            Ok(GivenInput { input: input.clone(), path, content })
+        };
+        sources.iter().map(read).collect()
     }
 
-    pub(super) fn collect_outputs(&self) -> Stage<()> {
-        for output in &self.task.outputs {
-            let fault = match self.read_left_file(output.path.as_ref())? {
-                None => format!("is missing, or is not a file of at most {MAX_MEGABYTES} MB"),
-                Some(text) => match serde_json::from_str::<serde_json::Value>(&text) {
-                    Err(error) if output.kind == ArtefactKind::Json => {
-                        format!("is not valid JSON: {error}")
-                    }
-                    _ => {
-                        files::write(&self.files.output(&output.name), text)?;
-                        continue;
-                    }
-                },
-            };
-            return Err(Setback::new(
-                SetbackKind::Guard,
-                format!("the output {} {fault}", output.path),
-            )
-            .into());
+    /// Puts each input that is not committed where its producer left it.
+    pub(super) fn lend_inputs(&self, given: &Given) -> Result<()> {
+        for GivenInput { path, content, .. } in &given.inputs {
+            if let Some((place, content)) = self.inside_slot(path).zip(content.as_ref())
+                && !self.shop.repo.tracks(&self.in_slot, &self.in_repository(path))?
+            {
+                files::write(&place, content)?;
+            }
         }
         Ok(())
     }
 
-    /// Keeps any follow-up tasks that the agent proposed, for a person to look at.
-    pub(super) fn collect_plans(&self) -> Result<()> {
-        let folder = Path::new(".wreck-it/plans");
-        let plans = self
-            .inside_slot(folder)
-            .map(|place| files::children(&place))
-            .transpose()?
-            .unwrap_or_default();
-        for name in plans
-            .iter()
-            .filter(|plan| plan.extension().is_some_and(|end| end == "json"))
-            .filter_map(|plan| plan.file_name())
-        {
-            let is_new =
-                !self.shop.repo.root.join(&self.shop.subfolder).join(folder).join(name).exists();
-            if let Some(text) = self.read_left_file(&folder.join(name))?.filter(|_| is_new) {
-                let kept = self.files.plans().join(name);
-                files::write(&kept, text)?;
+    /// The inputs that are in the work only because they were lent.
+    pub(super) fn untouched_inputs(&self, given: &Given, base: &CommitId) -> Result<Vec<PathBuf>> {
+        let mut lent = Vec::new();
+        for GivenInput { path, content, .. } in &given.inputs {
+            let path = self.in_repository(path);
+            let is_output = self
+                .task
+                .outputs
+                .iter()
+                .any(|output| self.in_repository(output.path.as_ref()) == path);
+            if !is_output
+                && !self.shop.repo.tracks(base, &path)?
+                && self.shop.repo.read(&self.in_slot, &path)? == *content
+            {
+                lent.push(path);
+            }
+        }
+        Ok(lent)
+    }
+
+    pub(super) fn collect_outputs(&self) -> Stage<()> {
+        for output in &self.task.outputs {
+            let stored = self.files.output(&output.name);
+            let fault = match self.read_left_file(output.path.as_ref())? {
+                // An earlier round made it, and it was cleared away for the critic.
+                None if stored.exists() && self.was_cleared(output.path.as_ref()) => continue,
+                None => Some(format!("is missing, or is not a file of at most {MAX_MEGABYTES} MB")),
+                Some(bytes) => {
+                    files::write(&stored, &bytes)?;
+                    fault_in(output.kind, &bytes)
+                }
+            };
+            if let Some(fault) = fault {
+                return Err(Setback::new(
+                    SetbackKind::Guard,
+                    format!("the output {} {fault}", output.path),
+                )
+                .into());
+            }
+        }
+        Ok(())
+    }
+
+    fn was_cleared(&self, path: &Path) -> bool {
+        let path = self.in_repository(path);
+        wreck_it_host::slot::is_own_file(&path)
+            || self.removed.iter().any(|removed| path.starts_with(removed))
+    }
+
+    /// Keeps the follow-up tasks that the agent proposed. They are all that an agent who was asked
+    /// for ideas has to show, so for that one a fault in them fails the attempt.
+    pub(super) fn collect_plans(&self, brief: &Brief, message: &str) -> Stage<()> {
+        let left =
+            self.inside_slot(PLANS.as_ref()).map(|place| files::children(&place)).transpose()?;
+        let plans =
+            left.iter().flatten().filter(|plan| plan.extension().is_some_and(|end| end == "json"));
+        for name in plans.filter_map(|plan| plan.file_name()) {
+            let path = Path::new(PLANS).join(name);
+            let in_repository = self.in_repository(&path);
+            let is_old = self.shop.repo.root.join(&in_repository).exists()
+                || self.shop.repo.tracks(&brief.base, &in_repository)?;
+            let Some(bytes) = self.read_left_file(&path)?.filter(|_| !is_old) else { continue };
+            let kept = self.files.plans().join(name);
+            files::write(&kept, bytes)?;
+            if !follow_ups::is_for(&kept, &self.shop.source_file) {
                 let text = format!(
-                    "{} proposed more tasks. They are not run, and are kept in {}.",
+                    "{} proposed tasks for another task file. They are kept in {}.",
                     self.task.id,
                     kept.display()
                 );
                 self.emit(Event::Notice { text });
             }
         }
-        Ok(())
+        if brief.cast.role != Role::Ideas {
+            return Ok(());
+        }
+        if let Some(list) = reply::task_list(message).filter(|_| !self.files.plans().exists()) {
+            files::write(&self.files.plans().join("reply.json"), list)?;
+        }
+        let (amender, proposed) =
+            (brief.amender(), follow_ups::proposed(&self.files, &self.shop.source_file));
+        let origin =
+            amender.plan.position(&self.task.id).expect("the copy was made with this task in it");
+        proposed.and_then(|tasks| amender.follow_ups(origin, tasks, usize::MAX)).map(drop).map_err(
+            |why| {
+                Setback::new(
+                    SetbackKind::Guard,
+                    format!("its follow-up tasks cannot be used: {why}"),
+                )
+                .with_detail(why.fix)
+                .into()
+            },
+        )
     }
 
-    /// A file that the agent left, as redacted text.
-    fn read_left_file(&self, path: &Path) -> Result<Option<String>> {
+    /// A file that the agent left, with any secrets in its text redacted.
+    fn read_left_file(&self, path: &Path) -> Result<Option<Vec<u8>>> {
         let fits = |place: &PathBuf| {
             place.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_MEGABYTES << 20)
         };
         let Some(place) = self.inside_slot(path).filter(fits) else { return Ok(None) };
         let bytes = std::fs::read(&place).doing("read", &place)?;
-        Ok(Some(self.shop.secrets.redact(&String::from_utf8_lossy(&bytes))))
+        Ok(Some(self.shop.secrets.redact_bytes(&bytes)))
     }
 
     /// Where a path within the work directory is, unless a link leads it out of the slot.
     fn inside_slot(&self, path: &Path) -> Option<PathBuf> {
-        Some(files::resolve(&self.slot.work_dir().join(path)))
-            .filter(|place| place.starts_with(self.slot.root()))
+        let place = files::resolve(&self.slot.work_dir().join(path));
+        // What is still a link after resolving leads to nothing yet, and writing would follow it.
+        let is_dangling =
+            place.ancestors().take_while(|part| *part != self.slot.root()).any(Path::is_symlink);
+        Some(place).filter(|place| place.starts_with(self.slot.root()) && !is_dangling)
+    }
+
+    /// A path within the work directory, as git has it.
+    pub(super) fn in_repository(&self, path: &Path) -> PathBuf {
+        self.shop.subfolder.join(path).components().filter(|part| part.as_os_str() != ".").collect()
+    }
+}
+
+fn fault_in(kind: ArtefactKind, bytes: &[u8]) -> Option<String> {
+    let text = str::from_utf8(bytes).map(|text| text.trim_start_matches('\u{feff}'));
+    match (kind, text) {
+        (ArtefactKind::Json | ArtefactKind::Summary, Err(_)) => {
+            Some("is not UTF-8 text".to_owned())
+        }
+        (ArtefactKind::Json, Ok(text)) => Some(format!(
+            "is not valid JSON: {}",
+            serde_json::from_str::<serde_json::Value>(text).err()?
+        )),
+        (ArtefactKind::Summary, Ok(text)) if text.trim().is_empty() => Some("is empty".to_owned()),
+        _ => None,
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use wreck_it_core::{CheckKind, CommitId, Event, Proof, Setback, SetbackKind, text};
-use wreck_it_host::process::Program;
+use wreck_it_host::process::{Confinement, Program};
 use wreck_it_scheduler::Report;
 
 use super::room::Health;
@@ -80,15 +80,28 @@ impl Attempt {
                     Err(own) => Err(self.blame(&own, false)),
                 }
             }
-            (Health::Failing, Some(command)) => match self.run_checks(commit, None).await? {
-                Ok(_) => {
-                    shop.check_room.note(commit, Health::Failing);
-                    Ok(self.pass(Proof::OwnCheckOnly { command }))
+            (Health::Failing, Some(command))
+                if self.own_check_has_a_say(onto, &command).await? =>
+            {
+                match self.run_checks(commit, None).await? {
+                    Ok(_) => {
+                        shop.check_room.note(commit, Health::Failing);
+                        Ok(self.pass(Proof::OwnCheckOnly { command }))
+                    }
+                    Err(own) => Err(self.blame(&own, false)),
                 }
-                Err(own) => Err(self.blame(&own, false)),
-            },
+            }
             (health, _) => Err(self.blame(&failure, health == Health::Failing)),
         }
+    }
+
+    /// A model's `verify` can outweigh the project's check only by showing a real change.
+    async fn own_check_has_a_say(&mut self, base: &CommitId, command: &str) -> Stage<bool> {
+        if self.task.generated_by.is_none() {
+            return Ok(true);
+        }
+        Ok(self.ready_slot(base, base).await?.is_ok()
+            && self.run_check(CheckKind::Base, command.to_owned()).await?.is_err())
     }
 
     /// Fills the slot and installs its dependencies if need be. Gives the ignored files that went.
@@ -125,6 +138,7 @@ impl Attempt {
         commit: &CommitId,
         check: Option<String>,
     ) -> Stage<Verdict<Proof>> {
+        let is_only_a_models = check.is_none() && self.task.generated_by.is_some();
         let checks = [(CheckKind::Project, check), (CheckKind::Task, self.task.verify.clone())];
         let checks: Vec<_> =
             checks.into_iter().filter_map(|(kind, command)| Some((kind, command?))).collect();
@@ -149,7 +163,11 @@ impl Attempt {
             }
             commands.push(self.shop.secrets.redact(&command));
         }
-        Ok(Ok(Proof::Verified { commands }))
+        Ok(Ok(if is_only_a_models {
+            Proof::GeneratedCheckOnly { command: commands.concat() }
+        } else {
+            Proof::Verified { commands }
+        }))
     }
 
     async fn health_of_base(&mut self, base: &CommitId) -> Stage<Health> {
@@ -168,7 +186,12 @@ impl Attempt {
 
     async fn run_check(&self, kind: CheckKind, command: String) -> Stage<Verdict<()>> {
         let (task, attempt) = (self.task.id.clone(), self.id);
-        let program = Program::shell(&format!("exec 2>&1; {command}")).under(&self.slot.launch());
+        let launch = self.slot.launch();
+        let is_a_models =
+            self.task.generated_by.is_some() && self.task.verify.as_ref() == Some(&command);
+        let confinement = is_a_models.then(|| Confinement::around(&launch)).transpose()?;
+        let program = Program::shell(&format!("exec 2>&1; {command}")).under(&launch);
+        let program = confinement.iter().fold(program, Program::confined);
         let command = self.shop.secrets.redact(&command);
         self.emit(Event::CheckStarted {
             task: task.clone(),
@@ -181,7 +204,7 @@ impl Attempt {
         } else {
             command.clone()
         };
-        let ran = self.run(&title, program).await?;
+        let ran = self.run(&title, program, |_, _| {}).await?;
         self.emit(Event::CheckFinished { task, attempt, kind, passed: ran.succeeded() });
         Ok(if ran.succeeded() {
             Ok(())

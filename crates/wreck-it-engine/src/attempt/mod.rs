@@ -2,8 +2,12 @@
 
 mod agent;
 mod artefacts;
+mod brief;
 mod checks;
 mod commit;
+mod gate;
+mod planning;
+mod review;
 mod room;
 mod work;
 
@@ -12,15 +16,15 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use artefacts::InputSource;
+pub(crate) use brief::{BacklogCopy, Brief, Cast, InputSource};
 pub(crate) use room::CheckRoom;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
-pub(crate) use work::Brief;
 use wreck_it_core::{
-    AgentError, AttemptId, CommitId, Event, Kept, Proof, Setback, SetbackKind, Task,
+    AgentError, AttemptId, CommitId, Event, Kept, Proof, Role, Setback, SetbackKind, Task, Usage,
 };
-use wreck_it_host::process::{self, Program};
+use wreck_it_host::git::Change;
+use wreck_it_host::process::{self, Program, Stream};
 use wreck_it_host::slot::Slot;
 use wreck_it_host::{Capture, Error, Result, Secrets, files};
 use wreck_it_scheduler::Report;
@@ -34,6 +38,8 @@ pub(crate) struct Attempt {
     pub(crate) id: AttemptId,
     pub(crate) task: Task,
     pub(crate) number: u32,
+    /// The task's own, unless the attempt is a re-planner's.
+    pub(crate) role: Role,
     /// Ends the stage in progress.
     pub(crate) cancel: CancellationToken,
     /// The agent's last words.
@@ -49,8 +55,15 @@ pub(crate) struct Attempt {
     /// What the next attempt starts with, where that is not `work`.
     resume: Option<CommitId>,
     conflicts: Vec<PathBuf>,
-    /// The files that the work changes.
-    pub(crate) changed: Vec<PathBuf>,
+    /// The files that the slot was last given or found to hold.
+    in_slot: CommitId,
+    /// What the work changes.
+    changes: Vec<Change>,
+    /// What an evaluator wants mended.
+    pub(crate) issues: Vec<String>,
+    /// By the agents that have ended.
+    spent: Option<Usage>,
+    has_called: bool,
     /// What the agent left that is in no commit, and was removed before the checks.
     removed: Vec<PathBuf>,
     was_checked: bool,
@@ -61,14 +74,18 @@ pub(crate) struct Attempt {
 pub(crate) enum Passed {
     /// There is something to check: a commit, or the base as it stands.
     Candidate(Option<CommitId>),
-    NothingToDo,
+    /// The task is complete, with nothing to check or to land.
+    Done(Proof),
+    /// The planner's or the re-planner's.
+    Proposal(Vec<Task>),
     Train(Report),
 }
 
 /// How a stage ended badly.
 pub(crate) enum Halt {
     Setback(Setback),
-    Provider(AgentError),
+    /// With the name of the agent.
+    Provider(String, AgentError),
     Cancelled,
     Broken(Error),
 }
@@ -115,6 +132,7 @@ impl Attempt {
         id: AttemptId,
         task: Task,
         number: u32,
+        brief: &Brief,
         events: UnboundedSender<Event>,
     ) -> Self {
         Self {
@@ -125,7 +143,12 @@ impl Attempt {
             work: None,
             resume: None,
             conflicts: Vec::new(),
-            changed: Vec::new(),
+            in_slot: brief.base.clone(),
+            changes: Vec::new(),
+            issues: Vec::new(),
+            spent: None,
+            has_called: false,
+            role: brief.cast.role,
             removed: Vec::new(),
             was_checked: false,
             failure: None,
@@ -151,8 +174,16 @@ impl Attempt {
         }))
     }
 
+    pub(crate) fn is_planning(&self) -> bool {
+        matches!(self.role, Role::Planner | Role::Replanner)
+    }
+
     pub(crate) fn has_work(&self) -> bool {
         self.work.is_some()
+    }
+
+    pub(crate) fn changed_files(&self) -> Vec<PathBuf> {
+        self.changes.iter().map(|change| change.path.clone()).collect()
     }
 
     pub(crate) fn conflicts(&self) -> &[PathBuf] {
@@ -222,10 +253,18 @@ impl Attempt {
         Ok(ran)
     }
 
-    /// Runs a check or a setup command.
-    async fn run(&self, title: &str, program: Program) -> Stage<Ran> {
+    /// Runs a check, a scanner or a setup command. What it prints is logged, and goes to `sink` too.
+    async fn run(
+        &self,
+        title: &str,
+        program: Program,
+        mut sink: impl FnMut(Stream, &[u8]),
+    ) -> Stage<Ran> {
         let mut log = self.begin_log(&self.shop.secrets, title)?;
-        let running = program.stream(|_, bytes| log.record(bytes));
+        let running = program.stream(|stream, bytes| {
+            log.record(bytes);
+            sink(stream, bytes);
+        });
         let status = self.supervisor(self.shop.config.check_time_limit()).oversee(running).await;
         Ok(self.end_log(log.finish()?, status?.transpose()?)?)
     }

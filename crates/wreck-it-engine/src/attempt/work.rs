@@ -1,89 +1,28 @@
 //! The first stage of an attempt: from a slot and a task to a commit that is worth checking.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use wreck_it_core::{
-    Access, AgentError, Assignment, CommitId, Request, Setback, SetbackKind, Work, text,
-};
+use wreck_it_core::{Access, AgentError, CommitId, Proof, Role, Setback, SetbackKind, Work, text};
 use wreck_it_host::git::Change;
 use wreck_it_host::slot::{Snapshot, is_own_file};
 use wreck_it_host::{Error, files};
 
-use super::{Attempt, Halt, InputSource, Passed, Stage};
+use super::agent::Call;
+use super::{Attempt, Brief, Halt, Passed, Stage};
 use crate::guard::Inspection;
 use crate::install::is_manifest;
-use crate::prompt::{Context, Prompt};
-
-/// What an attempt starts from.
-pub(crate) struct Brief {
-    /// The name of the agent that is to make it.
-    pub(crate) agent: String,
-    pub(crate) base: CommitId,
-    /// An earlier attempt's work, to carry on with.
-    pub(crate) resume: Option<CommitId>,
-    pub(crate) context: Context,
-    pub(crate) inputs: Vec<InputSource>,
-    /// The `verify` of each task that is still to run.
-    pub(crate) later_checks: Arc<BTreeSet<String>>,
-}
+use crate::prompt::{self, Given};
 
 impl Attempt {
-    pub(crate) async fn work(&mut self, brief: Brief) -> Stage<Passed> {
-        let base = &brief.base;
-        let (prompt, given) = self.prepare(&brief).await?;
-        let mut launch = self.slot.hand_over(&self.files.reference, base)?;
-        let variables = [
-            ("TASK_ID", self.task.id.to_string()),
-            ("ATTEMPT", self.number.to_string()),
-            ("ROLE", self.task.role.to_string()),
-        ];
-        launch.env.extend(
-            variables.map(|(name, value)| (format!("WRECK_IT_{name}").into(), Some(value.into()))),
-        );
-
-        // Whatever became of the agent, its files are taken first, so that they can be kept.
-        let request = Request { prompt: &prompt, launch: &launch, access: Access::Write };
-        let outcome =
-            self.employ(&brief.agent, &Assignment { task: &self.task, base, request }).await;
-        let outcome = outcome.map(|(work, message)| {
-            self.claim = text::excerpt(&message, 2_000).into_owned();
-            work
-        });
-        if let Ok(Work::Commit(commit)) = &outcome {
-            let theirs =
-                self.shop.repo.changes(base, commit)?.into_iter().map(|change| change.path);
-            let refused: Vec<_> = theirs.filter(|path| self.is_off_limits(path)).collect();
-            self.slot.check_out(base, &self.shop.repo.revert(commit, base, &refused)?).await?;
-        }
-        let snapshot = self.take_snapshot(base, outcome.is_err()).await;
-        if let (Err(Halt::Provider(AgentError::CannotStart(problem))), Ok((left, _))) =
-            (&outcome, &snapshot)
-            && !self.shop.repo.same_files(&given, &left.draft)?
-        {
-            let setback =
-                Setback::new(SetbackKind::Agent, "the agent ended on a command that cannot start");
-            return Err(setback.with_detail(&problem.message).into());
-        }
-        outcome?;
-        let (snapshot, changes) = snapshot?;
-
-        self.collect_plans()?;
-        self.pass_guard(&brief, &snapshot, &changes).await?;
-        self.collect_outputs()?;
-        if !changes.is_empty() {
-            self.work = Some(self.commit(base).await?);
-        }
-        self.changed = changes.into_iter().map(|change| change.path).collect();
-        // After the hooks, which need the dependencies. With a change of manifests, what the agent
-        // installed is what the commit asks for.
-        if !self.changed.iter().any(|path| is_manifest(path)) {
-            self.removed = self.slot.discard_touched_dependencies()?;
-        }
-        match &self.work {
-            Some(commit) => Ok(Passed::Candidate(Some(commit.clone()))),
-            None => self.unchanged(),
+    pub(crate) async fn begin(&mut self, brief: Brief) -> Stage<Passed> {
+        let given = self.prepare(&brief).await?;
+        match brief.cast.role {
+            Role::Planner => self.plan(&brief, &given).await,
+            Role::Replanner => self.replan(&brief, &given).await,
+            Role::Evaluator => self.evaluate(&brief, given).await,
+            Role::SecurityGate => self.audit(&brief).await,
+            _ => self.work(&brief, given).await,
         }
     }
 
@@ -92,32 +31,118 @@ impl Attempt {
         is_own_file(path) || self.shop.source.as_deref() == Some(path)
     }
 
-    /// Makes the slot ready, and gives the prompt and a commit of the files that the agent gets.
-    async fn prepare(&mut self, brief: &Brief) -> Stage<(String, CommitId)> {
+    async fn prepare(&mut self, brief: &Brief) -> Stage<Given> {
         let (repo, base) = (Arc::clone(&self.shop.repo), &brief.base);
-        let mut replay = None;
+        let mut conflicts = Vec::new();
         if let Some(resume) = &brief.resume
             && repo.has_commit(resume)?
         {
-            replay = Some(repo.replay(&repo.base_of(resume)?, resume, base)?);
+            let replay = repo.replay(&repo.base_of(resume)?, resume, base)?;
+            (self.in_slot, conflicts) = (replay.draft, replay.conflicts);
         }
-        let (files, conflicts) = replay
-            .map_or_else(|| (base.clone(), Vec::new()), |replay| (replay.draft, replay.conflicts));
         files::write(&self.files.checks(), "")?;
-        // If setup fails here the agent may be able to mend it, and the checks will tell.
-        let _ = self.ready_slot(base, &files).await?;
-
-        let prompt = Prompt {
-            task: &self.task,
-            context: &brief.context,
-            check: self.shop.project_check(base)?.as_deref(),
-            inputs: &self.supply_inputs(&brief.inputs, base)?,
-            resumes: !repo.same_files(base, &files)?,
-            conflicts: &conflicts,
+        let files = self.in_slot.clone();
+        if matches!(brief.cast.role, Role::Planner | Role::Replanner | Role::SecurityGate) {
+            self.slot.check_out(base, &files).await?;
+        } else {
+            // If setup fails here the agent may be able to mend it, and the checks will tell.
+            let _ = self.ready_slot(base, &files).await?;
         }
-        .render();
-        files::write(&self.files.prompt(), self.shop.secrets.redact(&prompt))?;
-        Ok((prompt, files))
+        Ok(Given {
+            check: self.shop.project_check(base)?,
+            inputs: self.read_inputs(&brief.inputs, base)?,
+            resumes: !repo.same_files(base, &files)?,
+            objections: Vec::new(),
+            conflicts,
+        })
+    }
+
+    /// An agent works, and works again on what the critic objects to.
+    async fn work(&mut self, brief: &Brief, mut given: Given) -> Stage<Passed> {
+        let rounds = self.shop.config.helper_limit(Role::Critic, true);
+        for round in 1.. {
+            if round > 1 || !brief.was_split {
+                self.act(brief, &given).await?;
+            }
+            // With no change there is nothing to review, unless the critic's word is to complete it.
+            let needs_word = brief.was_split || !self.needs_no_change(brief);
+            let Some(critic) =
+                brief.cast.critic.as_ref().filter(|_| self.work.is_some() || needs_word)
+            else {
+                return self.wrap_up(brief, None).await;
+            };
+            let verdict = self.criticise(critic, brief, &given).await?;
+            given.objections = verdict.issues;
+            if verdict.approved {
+                return self.wrap_up(brief, Some(Role::Critic)).await;
+            } else if round >= rounds {
+                break;
+            }
+            (given.resumes, given.conflicts) = Default::default();
+        }
+        let what = if self.work.is_some() {
+            "the critic rejected the change"
+        } else {
+            "the agent changed nothing, and the critic found the task undone"
+        };
+        Err(super::review::rejection(what, &given.objections).into())
+    }
+
+    async fn act(&mut self, brief: &Brief, given: &Given) -> Stage<()> {
+        let (base, before) = (&brief.base, self.in_slot.clone());
+        let prompt = prompt::worker(&self.shop.prompts, &self.task, &brief.context, given);
+        let call = Call {
+            agent: &brief.cast.agent,
+            role: brief.cast.role,
+            access: Access::Write,
+            brief,
+            given,
+        };
+        // Whatever became of the agent, its files are taken first, so that they can be kept.
+        let outcome = self.employ(&call, &prompt).await;
+        if let Ok((Work::Commit(commit), _)) = &outcome {
+            let theirs =
+                self.shop.repo.changes(base, commit)?.into_iter().map(|change| change.path);
+            let refused: Vec<_> = theirs.filter(|path| self.is_off_limits(path)).collect();
+            self.slot.check_out(base, &self.shop.repo.revert(commit, base, &refused)?).await?;
+        }
+        let snapshot = self.take_snapshot(base, outcome.is_err()).await;
+        if let (Err(Halt::Provider(_, AgentError::CannotStart(problem))), Ok(_)) =
+            (&outcome, &snapshot)
+            && !self.shop.repo.same_files(&before, &self.in_slot)?
+        {
+            let setback =
+                Setback::new(SetbackKind::Agent, "the agent ended on a command that cannot start");
+            return Err(setback.with_detail(&problem.message).into());
+        }
+        let lent = self.untouched_inputs(given, base)?;
+        let (snapshot, message) = match (outcome, snapshot) {
+            (Ok((_, message)), Ok((snapshot, _))) => (snapshot, message),
+            (Err(halt), _) | (_, Err(halt)) => {
+                self.leave_out(base, &lent).await?;
+                return Err(halt);
+            }
+        };
+        let collected =
+            self.hear(&message, &prompt).and_then(|()| self.collect_plans(brief, &message));
+        let outputs = self.collect_outputs();
+        self.leave_out(base, &lent).await?;
+        collected?;
+        self.pass_guard(brief, &snapshot).await?;
+        outputs
+    }
+
+    /// Takes in the last words of the agent whose task it is.
+    pub(super) fn hear(&mut self, message: &str, prompt: &str) -> Stage<()> {
+        self.claim = text::excerpt(message, 2_000).into_owned();
+        if let Some(question) = crate::reply::question(message, prompt) {
+            let reason = format!("the agent asks: {}", text::headline(&question, 200));
+            return Err(Setback::new(SetbackKind::Question, reason).with_detail(question).into());
+        }
+        if !message.is_empty() {
+            files::write(&self.files.message(), message)?;
+        }
+        Ok(())
     }
 
     pub(super) async fn take_snapshot(
@@ -137,19 +162,42 @@ impl Attempt {
             }
             other => other?,
         };
-        let changes = self.shop.repo.changes(base, &snapshot.draft)?;
-        self.work = (!changes.is_empty()).then(|| snapshot.draft.clone());
+        let changes = self.adopt(base, snapshot.draft.clone())?;
         if changes.iter().any(|change| is_manifest(&change.path)) {
             self.slot.suspect_installed_for(&snapshot.draft)?;
         }
         Ok((snapshot, changes))
     }
 
-    async fn pass_guard(
+    /// Makes a draft that is in the slot the attempt's work.
+    fn adopt(&mut self, base: &CommitId, draft: CommitId) -> Stage<Vec<Change>> {
+        let changes = self.shop.repo.changes(base, &draft)?;
+        self.work = (!changes.is_empty()).then(|| draft.clone());
+        (self.in_slot, self.changes) = (draft, changes.clone());
+        Ok(changes)
+    }
+
+    /// Undoes the work's changes to these paths.
+    pub(super) async fn leave_out(&mut self, base: &CommitId, paths: &[PathBuf]) -> Stage<()> {
+        if self.changes.iter().any(|change| paths.contains(&change.path)) {
+            self.adopt(base, self.shop.repo.revert(&self.in_slot, base, paths)?)?;
+            self.restore_slot(base).await?;
+        }
+        Ok(())
+    }
+
+    /// Puts the slot back to the work as it was last taken, with nothing else in it.
+    pub(super) async fn restore_slot(&mut self, base: &CommitId) -> Stage<()> {
+        let removed = self.slot.check_out(base, &self.in_slot).await?;
+        self.removed.extend(removed.into_iter().filter(|path| !is_own_file(path)));
+        // The work is in no ref yet, so a crash must still find it here.
+        Ok(self.slot.hand_over(&self.files.reference, base).map(drop)?)
+    }
+
+    pub(super) async fn pass_guard(
         &mut self,
         Brief { base, later_checks, .. }: &Brief,
         snapshot: &Snapshot,
-        changes: &[Change],
     ) -> Stage<()> {
         if !snapshot.changed_submodules.is_empty() {
             let names =
@@ -168,25 +216,53 @@ impl Attempt {
             shop: &self.shop,
             task: &self.task,
             base,
-            draft: &snapshot.draft,
-            changes,
+            draft: &self.in_slot,
+            changes: &self.changes,
             later_checks,
         };
         let Some(objection) = inspection.objection().await? else { return Ok(()) };
-        self.resume = Some(self.shop.repo.revert(&snapshot.draft, base, &objection.undo)?);
+        self.resume = Some(self.shop.repo.revert(&self.in_slot, base, &objection.undo)?);
         Err(objection.setback.into())
     }
 
-    fn unchanged(&self) -> Stage<Passed> {
-        let left_output = self.task.outputs.iter().any(|output| is_own_file(output.path.as_ref()));
-        if self.task.verify.is_some() || left_output {
-            Ok(Passed::Candidate(None))
-        } else if self.task.is_recurring() {
-            Ok(Passed::NothingToDo)
-        } else {
-            Err(Setback::new(SetbackKind::NoChange, "the agent changed nothing")
-                .with_detail(&self.claim)
-                .into())
+    /// Commits the work, or decides what it means that there is none.
+    pub(super) async fn wrap_up(
+        &mut self,
+        brief: &Brief,
+        approved_by: Option<Role>,
+    ) -> Stage<Passed> {
+        if self.work.is_some() {
+            self.work = Some(self.commit(&brief.base).await?);
         }
+        // After the hooks, which need the dependencies. With a change of manifests, what the agent
+        // installed is what the commit asks for.
+        if !self.changes.iter().any(|change| is_manifest(&change.path)) {
+            let discarded = self.slot.discard_touched_dependencies()?;
+            self.removed.extend(discarded);
+        }
+        let has_check = self.task.verify.is_some() || self.left_uncommitted_output();
+        match approved_by {
+            _ if self.work.is_some() => Ok(Passed::Candidate(self.work.clone())),
+            Some(Role::Evaluator) if self.task.verify.is_none() => {
+                Ok(Passed::Done(Proof::Approved))
+            }
+            None if !self.needs_no_change(brief) => {
+                Err(Setback::new(SetbackKind::NoChange, "the agent changed nothing")
+                    .with_detail(&self.claim)
+                    .into())
+            }
+            None if !has_check && !brief.was_split => Ok(Passed::Done(Proof::NothingToDo)),
+            _ => Ok(Passed::Candidate(None)),
+        }
+    }
+
+    fn needs_no_change(&self, brief: &Brief) -> bool {
+        // A model could give its task any output, or any `verify`.
+        let left_output = self.left_uncommitted_output() && self.task.generated_by.is_none();
+        brief.may_change_nothing || self.task.users_verify().is_some() || left_output
+    }
+
+    fn left_uncommitted_output(&self) -> bool {
+        self.task.outputs.iter().any(|output| is_own_file(output.path.as_ref()))
     }
 }

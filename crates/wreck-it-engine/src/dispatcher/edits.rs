@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use wreck_it_core::{Command, Event, Problem, StopReason};
+use wreck_it_core::{Command, Event, Problem, Role, StopReason};
 use wreck_it_host::{Error, Result};
 
 use super::starts::{failed_tasks, later_checks};
@@ -53,7 +53,7 @@ impl Dispatcher<'_> {
             }
         }
         if changed {
-            self.replan()?;
+            self.reschedule()?;
         }
         Ok(changed)
     }
@@ -75,7 +75,7 @@ impl Dispatcher<'_> {
         }
     }
 
-    fn replan(&mut self) -> Result<()> {
+    pub(super) fn reschedule(&mut self) -> Result<()> {
         self.schedule = self.tally.round.open(self.backlog)?;
         self.failed = failed_tasks(self.backlog);
         self.later_checks = later_checks(self.backlog);
@@ -84,8 +84,9 @@ impl Dispatcher<'_> {
             let still_stands = |now: usize| {
                 !self.schedule.is_put_aside(now) && plan.tasks()[now].has_terms_of(task)
             };
-            history.task(&task.id).is_some_and(|record| record.active == Some(**id))
-                && plan.position(&task.id).is_some_and(still_stands)
+            task.role == Role::Planner
+                || history.task(&task.id).is_some_and(|record| record.active == Some(**id))
+                    && plan.position(&task.id).is_some_and(still_stands)
         };
         let wanted: Vec<_> = self.flights.iter().filter(is_wanted).map(|(&id, _)| id).collect();
         self.recall(&interruption("the task was changed meanwhile"), |id, _| !wanted.contains(&id));

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use wreck_it_core::{AgentError, DEFAULT_AGENT, Event, Problem, Setback, SetbackKind, StopReason};
+use wreck_it_core::{AgentError, Event, Problem, Setback, SetbackKind, StopReason};
 use wreck_it_host::{Result, is_ci};
 
 use super::{Dispatcher, Flight};
 use crate::attempt::interruption;
+use crate::named;
 
 /// With no reset time to go by, the wait doubles from the first to the longest.
 const FIRST_WAIT: Duration = Duration::from_secs(5);
@@ -30,25 +31,9 @@ impl Hold {
     }
 }
 
-/// An agent's name as events give it.
-pub(super) fn named(agent: &str) -> Option<String> {
-    (agent != DEFAULT_AGENT).then(|| agent.to_owned())
-}
-
 impl Dispatcher<'_> {
-    fn hold_on(&self, agent: &str, now: Timestamp) -> Option<&Hold> {
+    pub(super) fn hold_on(&self, agent: &str, now: Timestamp) -> Option<&Hold> {
         self.holds.get(agent).filter(|hold| hold.until > now)
-    }
-
-    fn candidates_for(&self, task: usize) -> Vec<&str> {
-        self.shop
-            .routing()
-            .candidates(&self.backlog.plan().tasks()[task], self.backlog.record_of(task).failures)
-    }
-
-    /// The agent that would make the task's next attempt, if one can.
-    pub(super) fn agent_for(&self, task: usize, now: Timestamp) -> Option<&str> {
-        self.candidates_for(task).into_iter().find(|agent| self.hold_on(agent, now).is_none())
     }
 
     /// A provider's trouble is not the task's fault: all its agent's tasks go to the fallback or
@@ -58,7 +43,9 @@ impl Dispatcher<'_> {
         let until = match trouble {
             AgentError::Unusable(problem) | AgentError::CannotStart(problem) => {
                 self.stop(StopReason::Provider { problem: Problem::new(reason, problem.fix) });
-                let is_its = |_, flight: &Flight| flight.has_agent && flight.agent == agent;
+                let is_its = |_, flight: &Flight| {
+                    flight.has_agent && flight.cast.agents().any(|its| its == agent)
+                };
                 self.recall(&interruption("the agent cannot be used"), is_its);
                 return Ok(());
             }
@@ -107,10 +94,16 @@ impl Dispatcher<'_> {
         if self.holds.values().all(|hold| hold.until <= now || self.can_wait_for(hold, now)) {
             return;
         }
-        let next = self.schedule.ready().take(if self.jobs == 1 { 1 } else { usize::MAX });
-        let holds =
-            next.flat_map(|task| self.candidates_for(task)).map(|agent| self.hold_on(agent, now));
-        let Some(holds) = holds.collect::<Option<Vec<_>>>() else { return };
+        let next = if self.jobs == 1 { 1 } else { usize::MAX };
+        let casts: Vec<_> = match self.planners_cast(now) {
+            Some(cast) => vec![cast],
+            None => self.schedule.ready().take(next).map(|task| self.cast_for(task, now)).collect(),
+        };
+        let Some(held) = casts.into_iter().map(Result::err).collect::<Option<Vec<_>>>() else {
+            return;
+        };
+        let holds: Vec<_> =
+            held.iter().flatten().filter_map(|agent| self.hold_on(agent, now)).collect();
         let Some(soonest) =
             holds.iter().min_by_key(|hold| (!self.can_wait_for(hold, now), hold.until))
         else {

@@ -3,6 +3,9 @@
 //! Attempts do their slow work in tasks of their own, a stage at a time, and are handed back here
 //! in between. So starting, landing, editing and stopping happen in one order and cannot race.
 
+mod amendments;
+mod briefing;
+mod casting;
 mod contention;
 mod edits;
 mod limits;
@@ -24,7 +27,7 @@ use wreck_it_scheduler::{Schedule, Step, Train};
 use wreck_it_store::{Backlog, Inbox, Memory};
 
 use self::limits::Hold;
-use crate::attempt::{Attempt, Passed, Stage, interruption};
+use crate::attempt::{Attempt, Cast, Passed, Stage, interruption};
 use crate::round::Round;
 use crate::run::Pusher;
 use crate::workshop::Workshop;
@@ -38,12 +41,14 @@ pub(crate) struct Tally {
     pub(crate) completed: Vec<TaskId>,
     /// Those that count against the limit on iterations.
     pub(crate) attempts: u64,
+    /// How many tasks agents have added in passing.
+    pub(crate) follow_ups: usize,
     started: Timestamp,
 }
 
 impl Tally {
     pub(crate) fn new(round: Round) -> Self {
-        Self { round, completed: Vec::new(), attempts: 0, started: Timestamp::now() }
+        Self { round, completed: Vec::new(), attempts: 0, follow_ups: 0, started: Timestamp::now() }
     }
 }
 
@@ -54,8 +59,7 @@ struct Flight {
     /// The attempt itself, while no stage of it is running.
     parked: Option<Box<Attempt>>,
     cancel_stage: CancellationToken,
-    /// The name of the one that it was given to.
-    agent: String,
+    cast: Cast,
     has_agent: bool,
     /// Attempts whose work it was started on, and that have not landed yet.
     rests_on: Vec<AttemptId>,
@@ -87,6 +91,8 @@ pub(crate) struct Dispatcher<'a> {
     flights: BTreeMap<AttemptId, Flight>,
     stages: JoinSet<(Box<Attempt>, Stage<Passed>)>,
     events: (UnboundedSender<Event>, UnboundedReceiver<Event>),
+    /// A stand-in task for the goal, until that has been planned.
+    goal: Option<Task>,
     /// Why nothing more starts.
     stopping: Option<StopReason>,
     /// When the run's time is up.
@@ -123,6 +129,7 @@ impl<'a> Dispatcher<'a> {
             flights: BTreeMap::new(),
             stages: JoinSet::new(),
             events: mpsc::unbounded_channel(),
+            goal: tally.round.goal_to_plan(backlog),
             stopping: None,
             deadline: shop.config.max_time.and_then(after_start),
             holds: BTreeMap::new(),
@@ -293,7 +300,7 @@ impl<'a> Dispatcher<'a> {
     }
 
     fn reason_for_ending(&mut self) -> StopReason {
-        let has_work = self.schedule.ready().next().is_some();
+        let has_work = self.has_work();
         match self.stopping.take() {
             Some(StopReason::Stopped | StopReason::FailureStreak | StopReason::Budget { .. })
             | None

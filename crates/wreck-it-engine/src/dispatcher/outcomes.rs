@@ -1,11 +1,12 @@
 //! What follows when a stage of an attempt ends.
 
-use wreck_it_core::{AttemptId, Completion, Event, Proof, Setback, SetbackKind, StopReason, text};
+use wreck_it_core::{AttemptId, Completion, Event, Role, Setback, SetbackKind, StopReason, text};
 use wreck_it_host::Result;
 use wreck_it_scheduler::Report;
 
 use super::Dispatcher;
 use crate::attempt::{Attempt, Halt, Passed, Stage, interruption};
+use crate::follow_ups;
 use crate::round::complete_epic;
 
 const MISLED: &str = "the work that it was started on did not land";
@@ -22,33 +23,37 @@ impl Dispatcher<'_> {
     ) -> Result<()> {
         let (id, task) = (attempt.id, attempt.task.id.clone());
         let flight = self.flights.get_mut(&id).expect("a stage belongs to a flight");
-        if std::mem::take(&mut flight.has_agent)
-            && !matches!(stage, Err(Halt::Provider(_)))
-            && let Some(hold) = self.holds.get_mut(&flight.agent)
-        {
-            hold.outages = 0;
+        if std::mem::take(&mut flight.has_agent) && !matches!(stage, Err(Halt::Provider(..))) {
+            let its = self
+                .holds
+                .iter_mut()
+                .filter(|(agent, _)| flight.cast.agents().any(|its| its == *agent));
+            its.for_each(|(_, hold)| hold.outages = 0);
         }
         let landing = flight.landing.take();
         match stage {
-            Ok(Passed::NothingToDo) | Err(Halt::Setback(_)) if !flight.sees.is_empty() => {
+            Ok(Passed::Done(_) | Passed::Proposal(_)) | Err(Halt::Setback(_))
+                if !flight.sees.is_empty() =>
+            {
                 (flight.parked, flight.deferred) = (Some(attempt), Some(stage));
                 Ok(())
             }
-            Ok(Passed::NothingToDo) | Err(Halt::Setback(_)) if flight.was_misled => {
+            Ok(Passed::Done(_) | Passed::Proposal(_)) | Err(Halt::Setback(_))
+                if flight.was_misled =>
+            {
                 self.end(attempt, interruption(MISLED)).await
             }
             Ok(Passed::Candidate(commit)) => {
                 // From here on, the train judges it on its own merits.
                 (flight.sees, flight.was_misled) = Default::default();
-                flight.files.clone_from(&attempt.changed);
+                flight.files = attempt.changed_files();
                 (flight.parked, flight.awaits_boarding) = (Some(attempt), true);
                 commit.map_or(Ok(()), |commit| {
                     self.backlog.record(Event::CandidateReady { task, attempt: id, commit })
                 })
             }
-            Ok(Passed::NothingToDo) => {
-                self.complete(attempt, Completion { commit: None, proof: Proof::NothingToDo })
-            }
+            Ok(Passed::Done(proof)) => self.complete(attempt, Completion { commit: None, proof }),
+            Ok(Passed::Proposal(tasks)) => self.take_proposal(attempt, tasks).await,
             Ok(Passed::Train(Report::Landed)) => {
                 self.train.report(id, Report::Landed);
                 self.tip_is_fresh = true;
@@ -71,11 +76,13 @@ impl Dispatcher<'_> {
             }
             Err(Halt::Setback(setback)) => match attempt.out_of_space(&setback) {
                 Some(error) => self.abandon(attempt, error, false).await,
+                None if attempt.is_planning() && setback.kind.is_failure() => {
+                    self.end_planning(attempt, setback).await
+                }
                 None => self.end(attempt, setback).await,
             },
-            Err(Halt::Provider(trouble)) => {
+            Err(Halt::Provider(agent, trouble)) => {
                 let setback = Setback::new(SetbackKind::Provider, trouble.to_string());
-                let agent = flight.agent.clone();
                 let ended = self.end(attempt, setback).await;
                 ended.and(self.bear_with(&agent, trouble))
             }
@@ -110,7 +117,7 @@ impl Dispatcher<'_> {
     }
 
     /// The task's place in the plan, unless a person has since taken it from this attempt.
-    fn position_of(&self, attempt: &Attempt) -> Option<usize> {
+    pub(super) fn position_of(&self, attempt: &Attempt) -> Option<usize> {
         let position = self.backlog.plan().position(&attempt.task.id)?;
         (self.backlog.record_of(position).active == Some(attempt.id)).then_some(position)
     }
@@ -124,6 +131,9 @@ impl Dispatcher<'_> {
         self.contested.remove(&attempt.task.id);
         let position = self.position_of(&attempt);
         let summary = summary(&format!("Completed; {}.", completion.proof), "", &attempt.claim);
+        // First, so that no crash can leave the task complete and these forgotten.
+        let has_added = position.is_some()
+            && follow_ups::take(self.shop, self.backlog, self.tally, &attempt.task.id, attempt.id)?;
         self.backlog.record(Event::TaskCompleted {
             task: attempt.task.id.clone(),
             attempt: Some(attempt.id),
@@ -133,10 +143,17 @@ impl Dispatcher<'_> {
         self.failure_streak = 0;
         if let Some(position) = position {
             self.memory.remember(&attempt.task, attempt.number, "Success", &summary)?;
-            self.schedule
-                .complete(position)
-                .into_iter()
-                .try_for_each(|epic| complete_epic(self.backlog, epic))?;
+            let has_findings = |input: &wreck_it_core::Input| {
+                self.backlog.history().task(&input.task).is_some_and(|gate| gate.has_findings())
+            };
+            if has_added || attempt.task.inputs.iter().any(has_findings) {
+                self.reschedule()?;
+            } else {
+                self.schedule
+                    .complete(position)
+                    .into_iter()
+                    .try_for_each(|epic| complete_epic(self.backlog, epic))?;
+            }
         }
         attempt.close()
     }
@@ -186,15 +203,41 @@ impl Dispatcher<'_> {
             kept,
         })?;
         self.tally.attempts -= u64::from(!kind.is_failure());
-        attempt.close()?;
+        let followed =
+            position.map_or(Ok(()), |position| self.follow_setback(position, &attempt, kind));
+        attempt.close().and(followed)
+    }
 
-        let Some(position) = position else { return Ok(()) };
-        let allowed = self.shop.config.attempts_allowed(&self.backlog.plan().tasks()[position]);
-        if self.backlog.record_of(position).failures >= allowed {
-            return self.give_up_on(position);
+    fn follow_setback(
+        &mut self,
+        position: usize,
+        attempt: &Attempt,
+        kind: SetbackKind,
+    ) -> Result<()> {
+        let (task, failures) =
+            (&self.backlog.plan().tasks()[position], self.backlog.record_of(position).failures);
+        let agent = self.shop.routing().candidates(task, failures)[0];
+        match kind {
+            // The gate has done its job, so this is no sign that something more general is wrong.
+            SetbackKind::Findings => {
+                self.backlog.record(Event::TaskFailed { task: task.id.clone() })?;
+                self.reschedule()
+            }
+            _ if failures >= self.shop.config.attempts_allowed(task)
+                && !self.is_due_for_replanning(position, agent) =>
+            {
+                self.give_up_on(position)
+            }
+            SetbackKind::Rejected if attempt.role == Role::Evaluator => {
+                self.order_fixes(position, attempt)
+            }
+            SetbackKind::Question => Ok(()),
+            SetbackKind::Planning => self.reschedule(),
+            _ => {
+                self.schedule.requeue(position);
+                Ok(())
+            }
         }
-        self.schedule.requeue(position);
-        Ok(())
     }
 
     pub(super) fn give_up_on(&mut self, position: usize) -> Result<()> {

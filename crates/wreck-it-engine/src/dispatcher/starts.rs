@@ -4,17 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use wreck_it_core::{AttemptId, CommitId, Event, Input, Outcome, Status, text};
+use wreck_it_core::{AttemptId, Event, Role, Status, Task};
 use wreck_it_host::Result;
 use wreck_it_scheduler::{Speculation, Start};
 use wreck_it_store::Backlog;
 
-use super::limits::named;
 use super::{Dispatcher, Flight};
-use crate::attempt::{Attempt, Brief, InputSource};
-use crate::prompt::Context;
-
-const FAILED_TASKS_IN_PROMPT: usize = 10;
+use crate::attempt::{Attempt, Brief, Cast};
+use crate::named;
 
 pub(super) fn failed_tasks(backlog: &Backlog) -> Vec<usize> {
     let tasks = 0..backlog.plan().tasks().len();
@@ -26,14 +23,17 @@ pub(super) fn later_checks(backlog: &Backlog) -> Arc<BTreeSet<String>> {
     let to_run = tasks.filter(|&(at, task)| {
         task.is_recurring() || backlog.record_of(at).status != Status::Completed
     });
-    Arc::new(to_run.filter_map(|(_, task)| task.verify.clone()).collect())
+    Arc::new(to_run.filter_map(|(_, task)| task.users_verify().cloned()).collect())
 }
 
 impl Dispatcher<'_> {
     pub(super) async fn start_attempts(&mut self) -> Result<()> {
+        if self.goal.is_some() {
+            return self.start_planner().await;
+        }
         let mut has_looked = false;
         while self.has_room() {
-            let Some((start, agent)) = self.next_start() else { break };
+            let Some((start, cast)) = self.next_start() else { break };
             if !std::mem::replace(&mut has_looked, true) {
                 // An edit or a `stop` from a moment ago must count.
                 self.look_for_edits().await?;
@@ -41,7 +41,7 @@ impl Dispatcher<'_> {
                 continue;
             }
             self.schedule.start(start.task);
-            self.start(start, agent).await?;
+            self.start(start, cast).await?;
         }
         self.tip_is_fresh = false;
         Ok(())
@@ -55,8 +55,8 @@ impl Dispatcher<'_> {
         }
     }
 
-    /// The next task, and the name of its agent.
-    fn next_start(&self) -> Option<(Start, String)> {
+    /// The next task, and who is to work on it.
+    fn next_start(&self) -> Option<(Start, Cast)> {
         let (plan, now) = (self.backlog.plan(), Timestamp::now());
         let flight = |id| {
             let flight = self.flights.get(&id).filter(|flight| flight.recalled.is_none())?;
@@ -65,17 +65,21 @@ impl Dispatcher<'_> {
         // With one job the order matters, so no task overtakes one whose agent is at a limit.
         let may_start = |&task: &usize| {
             self.has_its_files_free(&plan.tasks()[task].id)
-                && (self.jobs == 1 || self.agent_for(task, now).is_some())
+                && (self.jobs == 1 || self.cast_for(task, now).is_ok())
         };
         let start =
             self.speculation().next_start(&self.schedule, &self.train, flight, may_start)?;
-        let agent = self.agent_for(start.task, now)?.to_owned();
+        let cast = self.cast_for(start.task, now).ok()?;
         // With one job, each task starts from the last.
-        (self.jobs > 1 || start.rests_on.len() == self.flights.len()).then_some((start, agent))
+        (self.jobs > 1 || start.rests_on.len() == self.flights.len()).then_some((start, cast))
     }
 
     pub(super) fn is_waiting_for_provider(&self) -> bool {
-        self.has_room() && self.schedule.ready().next().is_some()
+        self.has_room() && self.has_work()
+    }
+
+    pub(super) fn has_work(&self) -> bool {
+        self.goal.is_some() || self.schedule.ready().next().is_some()
     }
 
     /// A commit that is being checked keeps its slot but not its job. Twice the jobs bounds the
@@ -102,7 +106,7 @@ impl Dispatcher<'_> {
     async fn start(
         &mut self,
         Start { task: position, base, rests_on, sees }: Start,
-        agent: String,
+        cast: Cast,
     ) -> Result<()> {
         let task = self.backlog.plan().tasks()[position].clone();
         if let Some(feature) = task.unsupported() {
@@ -110,124 +114,79 @@ impl Dispatcher<'_> {
                 text: format!("{} is passed over: this version cannot run {feature}.", task.id),
             });
         }
-        let (number, allowed) = (
-            self.backlog.record_of(position).failures + 1,
-            self.shop.config.attempts_allowed(&task),
-        );
+        let number = self.backlog.record_of(position).failures + 1;
         self.tally.round.started.insert(task.id.clone());
-        if number > allowed {
+        if number > self.shop.config.attempts_allowed(&task) && cast.role != Role::Replanner {
             return self.give_up_on(position);
         }
-        let brief = self.brief(position, &agent, base, &rests_on)?;
+        let brief = self.brief(position, self.general_brief(cast, base), &rests_on)?;
+        self.launch(task, number, brief, [rests_on, sees]).await
+    }
+
+    /// Nothing else starts until the goal has been planned.
+    async fn start_planner(&mut self) -> Result<()> {
+        let cast = self.planners_cast(Timestamp::now()).and_then(Result::ok);
+        let Some((cast, goal)) =
+            cast.zip(self.goal.clone()).filter(|_| self.has_room() && self.flights.is_empty())
+        else {
+            return Ok(());
+        };
+        let brief = self.general_brief(cast, self.train.tip().clone());
+        self.launch(goal, 1, brief, Default::default()).await
+    }
+
+    async fn launch(
+        &mut self,
+        task: Task,
+        number: u32,
+        brief: Brief,
+        [rests_on, sees]: [Vec<AttemptId>; 2],
+    ) -> Result<()> {
         let slot = self.shop.pool.acquire().await?;
         let id = self.backlog.history().next_attempt();
         self.backlog.record(Event::AttemptStarted {
             task: task.id.clone(),
             attempt: id,
             number,
-            allowed,
+            allowed: self.shop.config.attempts_allowed(&task),
             base: brief.base.clone(),
-            agent: named(&agent),
+            agent: named(&brief.cast.agent),
+            role: Some(brief.cast.role),
         })?;
         self.tally.attempts += 1;
 
+        let events = self.events.0.clone();
         let mut attempt = Box::new(Attempt::new(
             Arc::clone(self.shop),
             slot,
             id,
-            task,
+            task.clone(),
             number,
-            self.events.0.clone(),
+            &brief,
+            events,
         ));
-        let (task, cancel_stage) = (attempt.task.clone(), attempt.cancel.clone());
         self.flights.insert(
             id,
             Flight {
-                task,
                 parked: None,
-                cancel_stage,
-                agent,
+                cancel_stage: attempt.cancel.clone(),
+                cast: brief.cast.clone(),
                 has_agent: true,
-                rests_on,
-                sees,
                 was_misled: false,
                 deferred: None,
-                files: self.contested.get(&attempt.task.id).cloned().unwrap_or_default(),
+                files: self.contested.get(&task.id).cloned().unwrap_or_default(),
                 awaits_boarding: false,
                 landing: None,
                 recalled: None,
+                task,
+                rests_on,
+                sees,
             },
         );
         self.stages.spawn(async move {
-            let stage = attempt.work(brief).await;
+            let stage = attempt.begin(brief).await;
             (attempt, stage)
         });
         Ok(())
-    }
-
-    fn brief(
-        &self,
-        position: usize,
-        agent: &str,
-        base: CommitId,
-        rests_on: &[AttemptId],
-    ) -> Result<Brief> {
-        let plan = self.backlog.plan();
-        let task = &plan.tasks()[position];
-        let failure = |&failed: &usize| {
-            let task = &plan.tasks()[failed];
-            let why = self
-                .backlog
-                .record_of(failed)
-                .last_setback()
-                .map(|setback| format!(" ({})", setback.reason));
-            format!(
-                "{}: {}{}",
-                task.id,
-                text::headline(&task.description, 100),
-                why.unwrap_or_default()
-            )
-        };
-        let context = Context {
-            epics: plan
-                .lineage(position)
-                .skip(1)
-                .map(|epic| plan.tasks()[epic].description.clone())
-                .collect(),
-            failed: self.failed.iter().rev().take(FAILED_TASKS_IN_PROMPT).map(failure).collect(),
-            memory: self.memory.recall(task)?,
-        };
-        Ok(Brief {
-            agent: agent.to_owned(),
-            base,
-            resume: self.backlog.record_of(position).resume.clone(),
-            inputs: task.inputs.iter().map(|input| self.source_of(input, rests_on)).collect(),
-            later_checks: Arc::clone(&self.later_checks),
-            context,
-        })
-    }
-
-    fn source_of(&self, input: &Input, rests_on: &[AttemptId]) -> InputSource {
-        let attempts = self.backlog.history().task(&input.task).into_iter().flat_map(|record| {
-            record.attempts.iter().filter(|attempt| attempt.fingerprint == record.fingerprint)
-        });
-        let produced = attempts.rev().find(|attempt| {
-            matches!(attempt.outcome, Outcome::Completed(_)) || rests_on.contains(&attempt.id)
-        });
-        let mut outputs = self
-            .backlog
-            .plan()
-            .task(&input.task)
-            .into_iter()
-            .flat_map(|producer| &producer.outputs);
-        InputSource {
-            input: input.clone(),
-            stored: produced.map(|attempt| {
-                self.shop.state.attempt(&input.task, attempt.id).output(&input.name)
-            }),
-            path: outputs
-                .find(|output| output.name == input.name)
-                .map(|output| output.path.trim_start_matches("./").into()),
-        }
     }
 }

@@ -161,7 +161,7 @@ impl Search<'_> {
 }
 
 /// Whether a file holds tests, as against running them.
-fn is_test(path: &Path) -> bool {
+pub(super) fn is_test(path: &Path) -> bool {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let is_code = path.extension().is_some_and(|end| end != "sh" && end != "bash");
     let in_test_folder =

@@ -2,7 +2,9 @@
 
 mod definitions;
 pub(crate) mod makefile;
+mod runners;
 pub(crate) mod shell;
+mod suites;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -13,7 +15,7 @@ use wreck_it_host::{Patterns, Result, files};
 
 use self::definitions::Reach;
 use crate::detect;
-use crate::tree::Commit;
+use crate::tree::{Commit, Tree};
 use crate::workshop::Workshop;
 
 /// Files from which hook managers take what their hooks do.
@@ -27,6 +29,13 @@ pub(crate) struct Objection {
     pub(crate) setback: Setback,
     /// Files that the next attempt gets back as they were.
     pub(crate) undo: Vec<PathBuf>,
+}
+
+/// One file's text before and after. It is empty where there is no file.
+struct Edit<'a> {
+    path: &'a Path,
+    old: String,
+    new: String,
 }
 
 /// One task's change to `base`.
@@ -50,6 +59,19 @@ impl Inspection<'_> {
             let undo = moved.keys().cloned().collect();
             return Ok(Some(object("the change alters the checks", moved, advice, undo)));
         }
+        let mut weakened = self.weakened_tests()?;
+        weakened.retain(|path, _| !allowed.cover(path, false));
+        if !weakened.is_empty() {
+            let advice = "Restore those tests (see `git diff HEAD`) and make them pass, or correct what they expect \
+                          if the task changes that. (If the task is meant to remove them, a person can list the \
+                          files in its `may_edit`.)";
+            let gone = self
+                .changes
+                .iter()
+                .filter(|change| !change.exists && weakened.contains_key(&change.path));
+            let undo = gone.map(|change| change.path.clone()).collect();
+            return Ok(Some(object("the change weakens the tests", weakened, advice, undo)));
+        }
         let markers = self.leftover_markers(&allowed)?;
         if !markers.is_empty() {
             let advice = "Resolve each conflict, keeping what both sides meant, and remove the markers. \
@@ -66,8 +88,10 @@ impl Inspection<'_> {
         let Workshop { repo, subfolder, config, protect, .. } = self.shop;
         let (old, new) = (Commit(repo, self.base), Commit(repo, self.draft));
         let check = self.shop.project_check(self.base)?;
-        let own =
-            check.iter().chain(&self.task.verify).map(|command| (command.as_str(), Reach::Direct));
+        let own = check
+            .iter()
+            .chain(self.task.users_verify())
+            .map(|command| (command.as_str(), Reach::Direct));
         let others = self.later_checks.iter().map(|command| (command.as_str(), Reach::Indirect));
         let mut moved = definitions::altered(own.chain(others), subfolder, &old, &new)?;
         if config.verify_command.is_none()
@@ -97,6 +121,30 @@ impl Inspection<'_> {
             }
         }
         Ok(moved)
+    }
+
+    fn weakened_tests(&self) -> Result<BTreeMap<PathBuf, String>> {
+        let (old, new) = (Commit(&self.shop.repo, self.base), Commit(&self.shop.repo, self.draft));
+        let mut edits = Vec::new();
+        for Change { path, .. } in self
+            .changes
+            .iter()
+            .filter(|it| suites::is_code(&it.path) || runners::is_setting(&it.path))
+        {
+            let (old, new) =
+                (old.text(path)?.unwrap_or_default(), new.text(path)?.unwrap_or_default());
+            edits.push(Edit { path, old, new });
+        }
+        let mut weakened = suites::weakened(&edits);
+        // A project's first check may leave out what it likes.
+        if !edits.is_empty() && self.shop.project_check(self.base)?.is_some() {
+            weakened.extend(
+                edits
+                    .iter()
+                    .filter_map(|edit| Some((edit.path.to_owned(), runners::narrowing(edit)?))),
+            );
+        }
+        Ok(weakened)
     }
 
     /// The files and folders in the repository from which git runs hooks.

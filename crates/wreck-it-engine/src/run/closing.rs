@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use wreck_it_core::{CommitId, Event, Problem, Status, StopReason, text};
+use wreck_it_core::{CommitId, Event, Problem, Status, StopReason, TaskId, text};
 use wreck_it_host::git::{Advance, Repo};
 use wreck_it_host::process::quote;
 use wreck_it_host::slot::Slot;
@@ -32,7 +32,12 @@ pub(super) async fn close(
         shop.target.tidy().await?;
         side_branch = unmerged(shop).await?;
         install = shop.setup_between(Some(start), &shop.target.base().await?)?;
-        notes.extend(record_statuses(shop, &mut backlog, &interruption).await?);
+        if tally.round.only_plans {
+            // It is for a person to read and to commit.
+            backlog.write_statuses()?;
+        } else {
+            notes.extend(record_statuses(shop, &mut backlog, &interruption).await?);
+        }
         let exposed = text::list(shop.pool.exposed().await?.iter().map(|path| path.display()), 5);
         if !exposed.is_empty() {
             notes.push(format!(
@@ -73,6 +78,7 @@ pub(super) async fn close(
             .filter(answers_for)
             .map(|(_, task)| task.id.clone())
             .collect(),
+        planned: tally.round.goal.as_ref().map(|goal| tasks_of(&backlog, goal)).unwrap_or_default(),
         overview: Overview::of(&backlog, None),
         branch: shop.target.name().to_owned(),
         completed: tally.completed,
@@ -84,6 +90,16 @@ pub(super) async fn close(
         unpushed,
         notes,
     }
+}
+
+fn tasks_of(backlog: &Backlog, goal: &str) -> Vec<TaskId> {
+    backlog
+        .history()
+        .tasks_for(goal)
+        .iter()
+        .filter(|id| backlog.plan().position(id).is_some())
+        .cloned()
+        .collect()
 }
 
 /// Gives a note if the statuses could not be recorded in the usual way.
@@ -102,7 +118,7 @@ async fn record_statuses(
     {
         let note =
             format!("The next run on {} writes the statuses to {}.", target.branch, path.display());
-        return Ok(Some(note).filter(|_| !backlog.unwritten().is_empty()));
+        return Ok(Some(note).filter(|_| backlog.is_ahead_of_source()));
     }
     if let Err(error) = backlog.refresh() {
         let problem = Problem::from(error);
@@ -111,7 +127,7 @@ async fn record_statuses(
             problem.fix
         )));
     }
-    let Some(path) = tracked.filter(|_| !backlog.unwritten().is_empty()) else {
+    let Some(path) = tracked.filter(|_| backlog.is_ahead_of_source()) else {
         return backlog.write_statuses().map(|()| None);
     };
     let mut why_not = Some("it has edits of yours".to_owned());

@@ -14,6 +14,8 @@ pub struct Ending {
     pub branch: String,
     /// The tasks that this run completed, in order.
     pub completed: Vec<TaskId>,
+    /// The tasks of the run's goal, whether this run planned them or an earlier one.
+    pub planned: Vec<TaskId>,
     pub attempts: u64,
     pub usage: Option<Usage>,
     pub side_branch: Option<SideBranch>,

@@ -13,7 +13,7 @@ use std::time::Duration;
 pub use ending::{Ending, SideBranch};
 pub(crate) use push::Pusher;
 use tokio::sync::watch;
-use wreck_it_core::{Event, Problem, Refusal, RunSetup, StopReason, Task, TaskId, Team};
+use wreck_it_core::{Event, Problem, Refusal, Role, RunSetup, StopReason, Task, TaskId, Team};
 use wreck_it_host::Result;
 use wreck_it_host::files::{self, Lock};
 use wreck_it_store::{Backlog, Listener, Memory};
@@ -29,6 +29,17 @@ pub struct Run {
     shop: Arc<Workshop>,
     round: Round,
     preview: Preview,
+}
+
+/// What a run is to take on. By default that is every task that is due.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    /// Limits it to these tasks and epics.
+    pub only: Vec<TaskId>,
+    /// Is planned into tasks first, unless it has been before.
+    pub goal: Option<String>,
+    /// Ends the run once the goal is planned, so that a person can look at the tasks.
+    pub only_plans: bool,
 }
 
 /// What a run will do, as far as that can be known before it starts.
@@ -69,10 +80,16 @@ impl Interruption {
 
 impl Run {
     /// Finds whatever would make the run fail from the start. It changes nothing.
-    ///
-    /// `only` limits the run to those tasks and epics.
-    pub async fn prepare(project: Project, team: Team, only: Vec<TaskId>) -> Result<Self, Refusal> {
-        let round = Round { only, ..Round::default() };
+    pub async fn prepare(mut project: Project, team: Team, scope: Scope) -> Result<Self, Refusal> {
+        let Scope { only, goal, only_plans } = scope;
+        if goal.is_some() {
+            project.allow_new_source();
+            // An agent that can plan is no simple script.
+            let config = &mut project.config;
+            config.reflection_rounds = Some(config.helper_limit(Role::Critic, true));
+            config.replan_threshold = Some(config.helper_limit(Role::Replanner, true));
+        }
+        let round = Round { only, goal, only_plans, ..Round::default() };
         let (shop, preview) = preflight::survey(&project, team, &round).await?;
         Ok(Self { project, shop: Arc::new(shop), round, preview })
     }

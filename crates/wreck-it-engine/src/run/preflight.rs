@@ -1,9 +1,10 @@
 //! Everything that can be known before an agent is paid.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use wreck_it_core::{CommitId, DEFAULT_AGENT, Problem, Refusal, RunSetup, Task, Team, text};
+use wreck_it_core::{CommitId, DEFAULT_AGENT, Problem, Refusal, Role, RunSetup, Task, Team, text};
 use wreck_it_host::git::{Committer, Repo, Settings};
 use wreck_it_host::slot::imports_from_checkout;
 use wreck_it_host::{files, is_ci};
@@ -15,6 +16,7 @@ use crate::Project;
 use crate::attempt::CheckRoom;
 use crate::guard::shell;
 use crate::meter::Meter;
+use crate::prompt::Prompts;
 use crate::round::Round;
 use crate::target::Target;
 use crate::workshop::Workshop;
@@ -27,16 +29,26 @@ pub(super) async fn survey(
     project.require_repository()?;
     let mut backlog = project.peek()?;
     let order = order_of(&mut backlog, round)?;
-    let (profiles, meter) = staffing::hire(&team, &project.config, &order).await?;
+    let goal = round.goal_to_plan(&backlog);
+    // Any task stands for those that the planner will write.
+    let sample = Task::new("(any)".parse()?, "");
+    let mut to_staff = Cow::from(&order);
+    if let Some(goal) = &goal {
+        to_staff
+            .to_mut()
+            .extend([goal.clone()].into_iter().chain((!round.only_plans).then(|| sample.clone())));
+    }
+    let (profiles, meter) = staffing::hire(&team, &project.config, &to_staff).await?;
     let (shop, push) = equip(project, team, meter).await?;
 
     let base = shop.target.base().await.map_err(Problem::from)?;
     let check = shop.project_check(&base).map_err(Problem::from)?;
     let agents = profiles.values().map(|profile| &profile.command);
-    let commands = agents
+    agents
         .chain([&shop.config.setup_command, &check])
-        .chain(order.iter().map(|task| &task.verify));
-    commands.flatten().try_for_each(|command| vet_command(&shop, &base, command))?;
+        .flatten()
+        .chain(order.iter().filter_map(Task::users_verify))
+        .try_for_each(|command| vet_command(&shop, &base, command))?;
 
     let described = profiles
         .into_iter()
@@ -51,6 +63,9 @@ pub(super) async fn survey(
             .unwrap_or_else(|| "none of these tasks needs the default one".to_owned()),
         check: check.map(|command| shop.secrets.redact(&command)),
         jobs: shop.config.jobs.map_or_else(|| default_jobs(backlog.plan()), usize::from),
+        goal: goal.map(|goal| shop.secrets.redact(&text::headline(&goal.description, 200))),
+        reflection_rounds: shop.helper_limit(Role::Critic, &sample, DEFAULT_AGENT),
+        replan_threshold: shop.helper_limit(Role::Replanner, &sample, DEFAULT_AGENT),
         max_iterations: shop.config.iteration_limit(),
         max_cost: shop.meter.max_cost(),
         max_tokens: shop.config.max_tokens,
@@ -100,6 +115,8 @@ pub(crate) async fn equip(
         secrets: pool.secrets(),
         subfolder: project.subfolder()?,
         source: project.source_in_repository(),
+        source_file: project.source.path.file_name().unwrap_or_default().to_owned(),
+        prompts: Prompts::load(&project.work_dir)?,
         protect: project.patterns(config.protect.as_deref().unwrap_or_default())?,
         check_room: CheckRoom::new(config.verify_jobs.map_or(usize::MAX, usize::from)),
         repo: Arc::clone(repo),

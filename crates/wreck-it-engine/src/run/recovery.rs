@@ -6,6 +6,7 @@ use wreck_it_store::Backlog;
 
 use crate::attempt::interruption;
 use crate::dispatcher::Tally;
+use crate::follow_ups;
 use crate::round::Round;
 use crate::target::Landed;
 use crate::workshop::Workshop;
@@ -32,6 +33,9 @@ pub(super) async fn recover(
             landed = finish_landing(shop, landing, is_wanted)
                 .await?
                 .map(|commit| Landing { commit, ..landing.clone() });
+        }
+        if landed.is_some() && is_wanted {
+            follow_ups::take(shop, backlog, tally, &task, attempt.id)?;
         }
         backlog.record(match landed {
             Some(landing) => {

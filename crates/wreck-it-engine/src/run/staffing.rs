@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use wreck_it_core::{Config, DEFAULT_AGENT, Problem, Profile, Refusal, Task, Team};
+use wreck_it_core::{Config, DEFAULT_AGENT, Problem, Profile, Refusal, Role, Task, Team};
 use wreck_it_scheduler::Routing;
 use wreck_it_store::config;
 
@@ -16,13 +16,20 @@ pub(super) async fn hire(
     tasks: &[Task],
 ) -> Result<(BTreeMap<String, Profile>, Meter), Refusal> {
     check_names(team, config, tasks)?;
-    let needed = Routing(&config.agents).needed_for(tasks);
+    let needed = needed(config, tasks);
     let meter = meter_for(team, config, &needed).await;
     let mut profiles = BTreeMap::new();
     for name in needed {
         profiles.insert(name.to_owned(), admit(team, &meter, name).await?);
     }
     Ok((profiles, meter))
+}
+
+pub(crate) fn needed<'a>(config: &'a Config, tasks: &'a [Task]) -> BTreeSet<&'a str> {
+    let helpers = [Role::Critic, Role::Replanner]
+        .into_iter()
+        .filter(|&role| config.helper_limit(role, true) > 0);
+    Routing(&config.agents).needed_for(tasks, &helpers.collect::<Vec<_>>())
 }
 
 pub(crate) async fn meter_for(team: &Team, config: &Config, needed: &BTreeSet<&str>) -> Meter {

@@ -10,7 +10,7 @@ use wreck_it_core::{
     AgentError, Assignment, Executor, Observer, Profile, Progress, Refusal, StopReason, Team, Work,
     async_trait,
 };
-use wreck_it_engine::{Project, Run};
+use wreck_it_engine::{Project, Run, Scope};
 use wreck_it_testkit::Sandbox;
 
 /// Answers "still working" twice for each attempt. Its first commit fails the check.
@@ -23,6 +23,10 @@ struct Remote {
 impl Executor for Remote {
     async fn profile(&self) -> Result<Profile, Refusal> {
         Ok(Profile::new("scripted"))
+    }
+
+    fn may_be_a_script(&self) -> bool {
+        true
     }
 
     async fn advance(
@@ -65,7 +69,7 @@ async fn run_with(commits: &str) {
     });
     let mut project = Project::open(".".as_ref(), None).await.unwrap();
     project.config.verify_command = Some("! grep -qs wrong a.txt".to_owned());
-    let run = Run::prepare(project, Team::new(remote.clone()), Vec::new()).await.unwrap();
+    let run = Run::prepare(project, Team::new(remote.clone()), Scope::default()).await.unwrap();
     let ending = run.execute(Box::new(|_| {}), std::future::pending()).await.unwrap();
     assert_eq!(
         (ending.reason, ending.attempts, remote.calls.load(Ordering::Relaxed)),

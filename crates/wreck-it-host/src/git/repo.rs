@@ -154,6 +154,14 @@ impl Repo {
         Ok(search.with(|program| program.input(text)).ask().await?.is_some())
     }
 
+    /// A line for each of the last few commits up to this one.
+    pub async fn latest_commits(&self, tip: &CommitId) -> Result<String> {
+        if *tip == self.empty_root()? {
+            return Ok(String::new());
+        }
+        self.git("rev-list --max-count=10 --oneline --no-color").arg(tip.as_str()).text().await
+    }
+
     /// What a commit changes, as a patch.
     pub async fn patch(&self, commit: &CommitId) -> Result<String> {
         let diff = self.git("diff-tree --patch --root --find-renames --no-commit-id --no-color");

@@ -46,7 +46,7 @@ pub struct Slot {
     record: Record,
     /// A commit whose files the index holds, if that is known.
     staged: Option<CommitId>,
-    /// Of the note that was written when the last agent started.
+    /// Of the note that was written when the attempt's first agent started.
     handed_over: Stamp,
     /// Where wreck-it last put HEAD.
     head: Option<CommitId>,
@@ -119,7 +119,9 @@ impl Slot {
         let unsaved = Unsaved { reference: reference.to_owned(), base: base.clone() };
         let note = self.unsaved_path();
         files::write(&note, serde_json::to_vec(&unsaved).doing("write", &note)?)?;
-        self.handed_over = Stamp::of(&note);
+        if self.handed_over == Stamp::default() {
+            self.handed_over = Stamp::of(&note);
+        }
         let global = self.meta.join("global-config");
         if files::read_if_present(&global)?.as_ref() != Some(&self.shared.mirror.global_config) {
             files::write(&global, &self.shared.mirror.global_config)?;

@@ -144,7 +144,8 @@ impl Pool {
         }
     }
 
-    pub fn release(&self, slot: Slot) {
+    pub fn release(&self, mut slot: Slot) {
+        slot.handed_over = files::Stamp::default();
         self.idle().push(slot);
     }
 

@@ -53,7 +53,19 @@ fn each_failure_climbs_one_step_and_circles_end() {
     let after = |failures| Routing(&agents).candidates(&tasks[0], failures).join(" ");
     assert_eq!([0, 1, 2, 9].map(after), ["default x", "b", "c y", "c y"]);
     assert_eq!(
-        Vec::from_iter(Routing(&agents).needed_for(&tasks)),
+        Vec::from_iter(Routing(&agents).needed_for(&tasks, &[])),
         ["b", "c", "default", "x", "y"]
+    );
+}
+
+#[test]
+fn only_a_table_that_names_a_helpers_role_gets_it() {
+    let agents = tables("a:label=docs b:role=critic c:role=critic,label=ui");
+    let critic =
+        |labels| Routing(&agents).helper(Role::Critic, &task(Role::Implementer, labels, None));
+    assert_eq!([critic("docs"), critic("ui")], [Some("b"), Some("c")]);
+    assert_eq!(
+        Routing(&agents).helper(Role::Replanner, &task(Role::Implementer, "docs", None)),
+        None
     );
 }

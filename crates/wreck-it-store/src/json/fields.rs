@@ -37,6 +37,8 @@ pub(super) const FIELDS: &[&str] = &[
     "labels",
     "agent",
     "runtime",
+    "prerequisite_of",
+    "generated_by",
 ];
 
 /// Fields that would change what runs, and that wreck-it cannot honour.
@@ -118,7 +120,10 @@ fn refuse_slip(property: &ObjectProp, has_status: bool) -> Result<(), Fault> {
         field.len().abs_diff(folded.len()) <= 4
             && strsim::osa_distance(&folded, &text::fold(field)) <= slack
     };
-    let meant = FIELDS.iter().filter(|&&field| field != "labels").find(is_slip_for);
+    let meant = FIELDS
+        .iter()
+        .filter(|field| !["labels", "prerequisite_of", "generated_by"].contains(field))
+        .find(is_slip_for);
     match meant.or((!has_status && STATUS_LIKE.contains(&folded.as_str())).then_some(&"status")) {
         Some(field) => Err(Fault::new(
             property,
@@ -158,6 +163,9 @@ impl Field<'_> {
             "agent" => task.agent = Some(self.text()?.trim().to_owned()),
             "verify" => task.verify = Some(self.text()?),
             "depends_on" => task.depends_on = self.list(Self::word)?,
+            "prerequisite_of" => task.prerequisite_of = self.list(Self::word)?,
+            // Any other value is a note of the user's own.
+            "generated_by" => task.generated_by = self.word().ok(),
             "inputs" => task.inputs = self.list(Self::word)?,
             "outputs" => task.outputs = self.list(Self::artefact)?,
             "acceptance_criteria" => task.acceptance_criteria = self.list(Self::text)?,

@@ -1,6 +1,6 @@
 //! Edits a task file's text, leaving every other byte as it was.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use jsonc_parser::ast::Object;
 use jsonc_parser::common::Ranged;
@@ -53,20 +53,22 @@ fn status_edit(file: &str, task: &Object, status: Status) -> (std::ops::Range<us
     (last.end()..last.end(), format!(",{gap}\"status\"{colon}\"{status}\""))
 }
 
-/// The text with a task added, giving only the fields that differ from their defaults.
-pub(super) fn append(file: &str, task: &Task) -> Result<String, Fault> {
-    parse::objects(file)?;
+/// The text with the tasks that it lacks added, giving only the fields that differ from their defaults.
+pub(super) fn append(file: &str, tasks: &[Task]) -> Result<String, Fault> {
+    let present: HashSet<_> = parse::listing(file)?.tasks.into_iter().map(|task| task.id).collect();
     let root = CstRootNode::parse(file, &parse::OPTIONS)?;
     let array = root.array_value().or_else(|| root.object_value()?.array_value("tasks"));
-    let [values, defaults] =
-        [task, &Task::new(task.id.clone(), "")].map(|task| serde_json::json!(task));
-    let given = FIELDS
-        .iter()
-        .filter(|&&field| ["id", "status"].contains(&field) || values[field] != defaults[field]);
-    let object = CstInputValue::Object(
-        given.map(|&field| (field.to_owned(), input(&values[field]))).collect(),
-    );
-    array.expect("the file was read as a list of tasks").append(object);
+    let array = array.expect("the file was read as a list of tasks");
+    for task in tasks.iter().filter(|task| !present.contains(&task.id)) {
+        let [values, defaults] =
+            [task, &Task::new(task.id.clone(), "")].map(|task| serde_json::json!(task));
+        let given = FIELDS.iter().filter(|&&field| {
+            ["id", "status"].contains(&field) || values[field] != defaults[field]
+        });
+        array.append(CstInputValue::Object(
+            given.map(|&field| (field.to_owned(), input(&values[field]))).collect(),
+        ));
+    }
     Ok(root.to_string())
 }
 

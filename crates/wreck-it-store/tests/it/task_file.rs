@@ -138,7 +138,7 @@ fn every_field_of_an_added_task_is_read_back() {
     let full = r#"[{"id": "a", "description": "x\n\"y\" \\ \u0001", "status": "skipped", "role": "ideas", "kind": "recurring",
         "cooldown_seconds": 1, "last_attempt_at": 2, "phase": 3, "depends_on": ["b"], "parent_id": "c", "priority": -4,
         "complexity": 5, "timeout_seconds": 6, "max_retries": 7, "acceptance_criteria": "d", "verify": "e", "may_edit": "f",
-        "inputs": ["b/g"], "outputs": [{"kind": "json", "name": "h", "path": "i"}], "labels": ["j"], "agent": "codex", "runtime": "local"}]"#;
+        "inputs": ["b/g"], "outputs": [{"kind": "json", "name": "h", "path": "i"}], "labels": ["j"], "agent": "codex", "prerequisite_of": ["k"], "generated_by": "planner", "runtime": "local"}]"#;
     let tasks = File::holding(full).tasks();
     let defaults = serde_json::json!(Task::new("z".parse().unwrap(), "z"));
     assert!(
@@ -150,7 +150,7 @@ fn every_field_of_an_added_task_is_read_back() {
     );
 
     let file = File::holding("[]");
-    JsonSource::named("tasks.json").append(&file.path(), &tasks[0]).unwrap();
+    JsonSource::named("tasks.json").append(&file.path(), std::slice::from_ref(&tasks[0])).unwrap();
     assert_eq!(file.tasks(), tasks);
 }
 

@@ -23,6 +23,10 @@ impl Executor for Scripted {
         Ok(Profile::new("scripted for this demo; no model, key or network"))
     }
 
+    fn may_be_a_script(&self) -> bool {
+        true
+    }
+
     async fn advance(
         &self,
         assignment: &Assignment<'_>,

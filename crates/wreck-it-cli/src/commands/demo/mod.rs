@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use wreck_it_core::{Problem, Team};
-use wreck_it_engine::Run;
+use wreck_it_engine::{Run, Scope};
 use wreck_it_host::process::Program;
 use wreck_it_host::{IoContext, files};
 
@@ -60,7 +60,8 @@ pub(crate) async fn execute(args: Args) -> Outcome {
 
     let place = Place { work_dir: Some(repo), task_file: None };
     let run =
-        Run::prepare(place.open().await?, Team::new(Arc::new(agent::Scripted)), Vec::new()).await?;
+        Run::prepare(place.open().await?, Team::new(Arc::new(agent::Scripted)), Scope::default())
+            .await?;
     let exit = super::run::watch(run, &place, Format::Text, args.headless).await?;
     if exit == Exit::DONE {
         terminal.line(&format!(

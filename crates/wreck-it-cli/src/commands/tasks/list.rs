@@ -40,10 +40,13 @@ pub(super) fn print(terminal: &mut Terminal, overview: &Overview, args: &Args) {
         let label = match completion(view).map(|done| &done.proof) {
             Some(Proof::Unverified) => "(unverified) ",
             Some(Proof::OwnCheckOnly { .. }) => "(own check only) ",
+            Some(Proof::GeneratedCheckOnly { .. }) => "(generated check only) ",
             _ if view.is_epic => "(epic) ",
             _ => "",
         };
-        format!("{label}{}", text::headline(&view.task.description, 70))
+        let author =
+            view.task.generated_by.map(|role| format!("(by the {role}) ")).unwrap_or_default();
+        format!("{label}{author}{}", text::headline(&view.task.description, 70))
     });
     terminal.line(&view::counts(tasks));
 }
