@@ -6,6 +6,7 @@ mod bench;
 mod layers;
 mod package;
 mod real_agents;
+mod replay;
 mod shell;
 
 use clap::Parser;
@@ -20,6 +21,8 @@ enum Task {
     Package,
     /// Run real agents and model servers. Needs Linux, npm, Python and micromamba
     RealAgents(real_agents::Args),
+    /// Count the honest changes in real history that the guard would stop. Needs npm and Python
+    ReplayGuard(replay::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -28,5 +31,6 @@ fn main() -> anyhow::Result<()> {
         Task::Layers => layers::check(),
         Task::Package => package::check(),
         Task::RealAgents(args) => real_agents::run(&args),
+        Task::ReplayGuard(args) => replay::run(&args),
     }
 }

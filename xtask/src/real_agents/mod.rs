@@ -6,6 +6,7 @@ mod local_models;
 mod openclaw;
 mod programs;
 mod projects;
+mod scanners;
 
 use std::path::{Path, PathBuf};
 
@@ -37,6 +38,8 @@ enum Part {
     Openclaw,
     /// The built-in agent against llama-server and Ollama, with a tiny real model
     LocalModels,
+    /// A security gate with `cargo audit` and `npm audit`
+    Scanners,
 }
 
 /// A part that has been installed.
@@ -49,6 +52,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         Part::Projects => projects::install(),
         Part::Openclaw => openclaw::install(),
         Part::LocalModels => local_models::install(),
+        Part::Scanners => scanners::install(),
     };
     let chosen = if args.parts.is_empty() { all } else { &args.parts };
     let trials = chosen.iter().map(install).collect::<Result<Vec<_>>>()?;
@@ -63,7 +67,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 }
 
 fn sandbox(wreck_it: &Path) -> Result<Sandbox> {
-    let mut sandbox = Sandbox::new(wreck_it);
+    let mut sandbox = Sandbox::new(wreck_it).without_helpers();
     for tool in TOOLS {
         sandbox.link_tool(&which::which(tool)?);
     }

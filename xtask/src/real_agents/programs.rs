@@ -126,6 +126,10 @@ impl Agent<'_> {
                 .for_each(|line| println!("    {line}"));
             repo.landed() == "a"
         })?;
+        self.case("as a critic it cannot write", reviews_by_writing, |repo, run| {
+            repo.run(&format!("{run} --reflection-rounds 1")).exits(0).says("the critic approves");
+            repo.committed() == "README.md a.txt"
+        })?;
         self.case("a budget stops the run", does_the_task, |repo, run| {
             repo.tasks("a b");
             repo.run(&format!("{run} --max-cost 0.0001")).exits(3).says("(--max-cost) was reached");
@@ -159,6 +163,15 @@ pub(super) fn does_the_task(request: &ModelRequest) -> Turn {
         Turn::shell("echo 429 > a.txt; cat a.txt")
     } else {
         Turn::say("Handled the 429.")
+    }
+}
+
+/// As a critic it tries to write a file, and approves only if that was refused.
+fn reviews_by_writing(request: &ModelRequest) -> Turn {
+    match request.results.last() {
+        _ if !request.prompt.contains("## The change") => does_the_task(request),
+        None => Turn::shell("echo > b.txt && echo 61''23"),
+        Some(result) => Turn::Say(json!({"approved": !result.contains("6123")}).to_string()),
     }
 }
 

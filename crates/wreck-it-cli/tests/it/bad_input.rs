@@ -157,7 +157,7 @@ fn bad_arguments() {
         ("run -w nowhere", "nowhere is not a folder", "--work-dir"),
         ("run --verify-command ' '", "command is empty", "leave it out"),
         ("run --verify-command 'sh check.sh'", "check.sh, which is not committed", "Commit it"),
-        ("run --model opus", "the agent is a shell command", "leave out --model"),
+        ("run --model opus", "has no use for it", "Leave it out"),
         ("retry setpu", r#"there is no task "setpu""#, r#""setup""#),
         ("tasks add --id setup again", r#"there is already a task "setup""#, "another id"),
         ("tasks add more --depends-on setpu", "which does not exist", r#""setup""#),
