@@ -94,13 +94,6 @@ impl History {
         &self.goals
     }
 
-    /// The tasks that a goal was last planned into. Re-wrapping it does not make it another.
-    pub fn tasks_for(&self, goal: &str) -> &[TaskId] {
-        let is_it =
-            |(planned, _): &&(String, _)| planned.split_whitespace().eq(goal.split_whitespace());
-        self.goals.iter().rfind(is_it).map_or(&[], |(_, tasks)| tasks)
-    }
-
     pub fn next_attempt(&self) -> AttemptId {
         AttemptId(self.last_attempt.0 + 1)
     }
@@ -377,8 +370,10 @@ impl TaskRecord {
             return;
         }
         self.question = (kind == SetbackKind::Question).then(|| setback.detail.clone());
-        self.resume =
-            kept.filter(|_| kind != SetbackKind::Interrupted).map(|kept| kept.resume.clone());
+        // Half-made edits are no start for the next attempt, but what this one started with still is.
+        if kind != SetbackKind::Interrupted {
+            self.resume = kept.map(|kept| kept.resume.clone());
+        }
         if kind == SetbackKind::Conflict {
             self.conflicts += 1;
         } else if kind.is_failure() {

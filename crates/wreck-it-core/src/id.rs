@@ -114,6 +114,11 @@ impl fmt::Display for CommitId {
 pub struct Digest(String);
 
 impl Digest {
+    /// The same however the text is wrapped.
+    pub fn of_words(text: &str) -> Self {
+        Self::of(text.split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(format!("{:012x}", xxhash_rust::xxh3::xxh3_64(bytes.as_ref()) >> 16))
     }

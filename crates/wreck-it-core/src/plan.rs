@@ -147,8 +147,10 @@ impl Plan {
 
     fn check_references(&self, was_completed: &dyn Fn(&TaskId) -> bool) -> Result<(), PlanError> {
         for (position, task) in self.tasks.iter().enumerate() {
+            // A person may remove a task without a thought for the pieces that an agent made of it.
+            let wholes = task.prerequisite_of.iter().filter(|_| task.generated_by.is_none());
             let references = (task.depends_on.iter().map(|id| ("depends on", id)))
-                .chain(task.prerequisite_of.iter().map(|id| ("is a prerequisite of", id)))
+                .chain(wholes.map(|id| ("is a prerequisite of", id)))
                 .chain(task.parent_id.iter().map(|id| ("has the parent", id)))
                 .chain(task.inputs.iter().map(|input| ("takes an input from", &input.task)));
             for (verb, id) in references {
@@ -242,14 +244,30 @@ impl Plan {
             phases.entry(phase).or_default().push(NodeIndex::new(task));
         }
         let mut gate_before = None;
-        for (lower, higher) in phases.values().zip(phases.values().skip(1)) {
+        for (lower, (phase, higher)) in phases.values().zip(phases.iter().skip(1)) {
             let gate = self.graph.add_node(());
             self.graph.extend_with_edges(lower.iter().map(|&task| (gate, task, Need::Member)));
-            self.graph.extend_with_edges(higher.iter().map(|&task| (task, gate, Need::Dependency)));
+            for &task in higher {
+                let audits = self.audits_read_by(task.index());
+                if audits.is_empty() {
+                    self.graph.add_edge(task, gate, Need::Dependency);
+                    continue;
+                }
+                // Findings keep their phase from ending, and must still reach whoever mends them.
+                let earlier = phases.range(..phase).flat_map(|(_, tasks)| tasks);
+                let others = earlier.filter(|other| !audits.contains(&other.index()));
+                self.graph.extend_with_edges(others.map(|&other| (task, other, Need::Member)));
+            }
             if let Some(before) = gate_before.replace(gate) {
                 self.graph.add_edge(gate, before, Need::Dependency);
             }
         }
+    }
+
+    fn audits_read_by(&self, task: usize) -> Vec<usize> {
+        let producers =
+            self.tasks[task].inputs.iter().filter_map(|input| self.position(&input.task));
+        producers.filter(|&producer| self.tasks[producer].role == Role::SecurityGate).collect()
     }
 
     /// Makes each input a dependency unless that would close a cycle. Says whether any was added.

@@ -87,7 +87,7 @@ impl Task {
 
     /// Tells this task from another that reuses its id. Re-wrapping the text does not change it.
     pub fn fingerprint(&self) -> Digest {
-        Digest::of(self.description.split_whitespace().collect::<Vec<_>>().join(" "))
+        Digest::of_words(&self.description)
     }
 
     /// Whether work that satisfies `other` satisfies this task too, descriptions aside.

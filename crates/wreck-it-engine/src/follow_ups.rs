@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use wreck_it_core::{AttemptId, Event, Problem, Task, TaskId, text};
+use wreck_it_core::{AttemptId, AttemptRecord, Event, Outcome, Problem, Role, Task, TaskId, text};
 use wreck_it_host::{Result, TextFile, files};
 use wreck_it_scheduler::Amender;
 use wreck_it_store::{AttemptFiles, Backlog, JsonSource};
@@ -45,8 +45,17 @@ pub(crate) fn take(
     task: &TaskId,
     attempt: AttemptId,
 ) -> Result<bool> {
-    let files = shop.state.attempt(task, attempt);
-    let Some(origin) = backlog.plan().position(task).filter(|_| files.plans().exists()) else {
+    let Some(origin) = backlog.plan().position(task) else { return Ok(false) };
+    // An agent that carries on with earlier work does not know what was proposed along with it. One
+    // that is asked for ideas starts its list again.
+    let carries_over = backlog.plan().tasks()[origin].role != Role::Ideas;
+    let is_of_this_round = |it: &&AttemptRecord| {
+        it.id == attempt || carries_over && matches!(it.outcome, Outcome::Ended(..))
+    };
+    let round = backlog.record_of(origin).own_attempts().take_while(is_of_this_round);
+    let Some(files) =
+        round.map(|it| shop.state.attempt(task, it.id)).find(|files| files.plans().exists())
+    else {
         return Ok(false);
     };
     let room = MOST_IN_A_RUN.saturating_sub(tally.follow_ups);

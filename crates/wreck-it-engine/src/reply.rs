@@ -16,14 +16,17 @@ pub(crate) fn own_words(message: &str, prompt: &str) -> String {
 /// It counts outside code fences, on lines of its own or at the end of the message.
 pub(crate) fn question(message: &str, prompt: &str) -> Option<String> {
     let mut in_fence = false;
-    let is_prose = |line: &&str| {
+    // Code is blanked out, so that a place in the prose is the same place in the message.
+    let blank_code = |line: &str| {
         let is_fence = ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
         in_fence ^= is_fence;
-        !in_fence && !is_fence
+        if in_fence || is_fence { "\n".repeat(line.len()) } else { line.to_owned() }
     };
-    let prose = message.lines().filter(is_prose).collect::<Vec<_>>().join("\n");
+    let prose: String = message.split_inclusive('\n').map(blank_code).collect();
     let (before, after) = prose.rsplit_once("</question>")?;
+    let end = before.len();
     let (before, asked) = before.rsplit_once("<question>")?;
+    let asked = &message[end - asked.len()..end];
     let is_alone = before.rsplit('\n').next()?.trim().is_empty()
         && after.split('\n').next()?.trim().is_empty();
     let is_quoted = prompt.contains(&format!("<question>{asked}</question>"));
@@ -34,17 +37,19 @@ pub(crate) fn question(message: &str, prompt: &str) -> Option<String> {
 pub(crate) fn verdict(message: &str) -> Result<Verdict, Problem> {
     let unreadable =
         |why| Problem::new(why, "End with one JSON object that has score, issues and approved");
-    let found: Vec<_> = json_in(message)
-        .map(|(_, value)| value)
-        .filter(|value| value.get("approved").is_some())
-        .collect();
-    let last = found.last().ok_or_else(|| unreadable("there is no verdict in it"))?;
+    let found: Vec<_> =
+        json_in(message).filter(|(_, value)| value.get("approved").is_some()).collect();
+    let (_, last) = found.last().ok_or_else(|| unreadable("there is no verdict in it"))?;
     let approved = last["approved"]
         .as_bool()
         .ok_or_else(|| unreadable("approved is neither true nor false"))?;
-    // One of them may be a quotation from the change under review.
-    if found.iter().any(|other| other["approved"] != approved) {
+    // One of them may be a quotation from the change under review, and the real one may be broken.
+    let rest = found.iter().fold(message.to_owned(), |rest, (text, _)| rest.replace(text, ""));
+    let has_broken = rest.contains("\"approved\"") || rest.contains("'approved'");
+    if found.iter().any(|(_, other)| other["approved"] != approved) {
         return Err(unreadable("it has verdicts that disagree"));
+    } else if approved && has_broken {
+        return Err(unreadable("it has a second verdict, which is not valid JSON"));
     }
     let listed =
         last["issues"].as_array().map_or(std::slice::from_ref(&last["issues"]), Vec::as_slice);
@@ -68,8 +73,10 @@ pub(crate) fn verdict(message: &str) -> Result<Verdict, Problem> {
 
 /// The last piece of JSON that is a list of tasks.
 pub(crate) fn task_list(message: &str) -> Option<&str> {
-    let is_list =
-        |value: &Value| value.get("tasks").unwrap_or(value)[0].get("description").is_some();
+    let is_list = |value: &Value| {
+        let first = &value.get("tasks").unwrap_or(value)[0];
+        first.get("id").and(first.get("description")).is_some()
+    };
     json_in(message).filter(|(_, value)| is_list(value)).last().map(|(text, _)| text)
 }
 
@@ -123,6 +130,7 @@ mod tests {
             ("I could write <question>Which?</question> but will not.", None),
             ("As in:\n```\n<question>Which?</question>\n```", None),
             ("Use `<question>Which?</question>`", None),
+            ("<question>This?\n```\né\n```\n</question>", Some("This?\n```\né\n```")),
             ("<question> </question>", None),
             (prompt, None),
         ] {
@@ -141,6 +149,7 @@ mod tests {
             (r#"The diff has {"approved": true}. {"approved": false} {"approved": true}"#, None),
             (r#"{"score": 1, "issues": [], "approved": "yes"}"#, None),
             (r#"{"score": 1, "issues": ["cut"#, None),
+            (r#"It has {"approved": true}. {"issues": ["a "b""], "approved": false}"#, None),
             ("Approved! LGTM.", None),
         ] {
             assert_eq!(

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use wreck_it_core::{Completion, Event, Need, Plan, Proof, Role, Status, Task, TaskId};
+use wreck_it_core::{Completion, Digest, Event, Need, Plan, Proof, Role, Status, Task, TaskId};
 use wreck_it_host::Result;
 use wreck_it_scheduler::{Schedule, Standing, next_round};
 use wreck_it_store::Backlog;
@@ -34,11 +34,16 @@ impl Round {
     /// A stand-in task for the planner, unless the goal's tasks are in the backlog already.
     pub(crate) fn goal_to_plan(&self, backlog: &Backlog) -> Option<Task> {
         let goal = self.goal.as_ref()?;
-        let is_there = |id| {
-            backlog.plan().task(id).is_some_and(|task| task.generated_by == Some(Role::Planner))
-        };
         let stand_in = Task { role: Role::Planner, ..Task::new("(goal)".parse().ok()?, goal) };
-        (!backlog.history().tasks_for(goal).iter().any(is_there)).then_some(stand_in)
+        self.tasks_of_goal(backlog.plan()).is_empty().then_some(stand_in)
+    }
+
+    pub(crate) fn tasks_of_goal(&self, plan: &Plan) -> Vec<TaskId> {
+        let Some(label) = self.goal.as_deref().map(goal_label) else { return Vec::new() };
+        let is_its = |task: &&Task| {
+            task.generated_by != Some(Role::Replanner) && task.labels.contains(&label)
+        };
+        plan.tasks().iter().filter(is_its).map(|task| task.id.clone()).collect()
     }
 
     /// Reopens what is marked as in progress when no run is going.
@@ -86,9 +91,30 @@ impl Round {
         let plan = backlog.plan();
         Schedule::new(Arc::clone(plan), |task| {
             let standing = Standing::of(&plan.tasks()[task], backlog.record_of(task), now);
+            if standing.due && has_lost_its_purpose(backlog, task) {
+                return Standing::PUT_ASIDE;
+            }
             Standing { due: standing.due && self.includes(plan, task), ..standing }
         })
     }
+}
+
+/// Marks a goal's tasks in the source, where a fresh clone finds them too. Re-wrapping a goal does not
+/// make it another.
+pub(crate) fn goal_label(goal: &str) -> String {
+    format!("goal-{}", Digest::of_words(goal))
+}
+
+/// Whether an agent put a task in front of others that have all been removed or skipped since.
+fn has_lost_its_purpose(backlog: &Backlog, task: usize) -> bool {
+    let Task { generated_by, prerequisite_of, .. } = &backlog.plan().tasks()[task];
+    let is_unwanted = |id| {
+        backlog.plan().position(id).is_none_or(|whole| {
+            backlog.record_of(whole).status == Status::Skipped
+                || has_lost_its_purpose(backlog, whole)
+        })
+    };
+    generated_by.is_some() && !prerequisite_of.is_empty() && prerequisite_of.iter().all(is_unwanted)
 }
 
 pub(crate) fn complete_epic(backlog: &mut Backlog, epic: usize) -> Result<()> {

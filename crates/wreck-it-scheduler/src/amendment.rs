@@ -5,7 +5,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use wreck_it_core::{ArtefactKind, History, Plan, Problem, Role, Task, TaskId, text};
+use wreck_it_core::{
+    ArtefactKind, Digest, History, Input, Plan, Problem, Role, Status, Task, TaskId, text,
+};
 
 const MOST_PLANNED: usize = 200;
 const MOST_FOLLOW_UPS: usize = 20;
@@ -41,7 +43,11 @@ impl Amender<'_> {
             let may_edit = if is_reviewed { task.may_edit.clone() } else { Vec::new() };
             Task { may_edit, ..tamed(task, Role::Planner) }
         };
-        let tasks = self.validated(self.fitted(proposed.into_iter().map(tame).collect(), None)?)?;
+        let tasks = self.validated(self.fitted(
+            proposed.into_iter().map(tame).collect(),
+            None,
+            Some(Status::Skipped),
+        )?)?;
         if tasks.is_empty() {
             return Err(Problem::new(
                 "the plan has no new task",
@@ -59,8 +65,13 @@ impl Amender<'_> {
         room: usize,
     ) -> Result<(Vec<Task>, usize), Problem> {
         let author = self.plan.tasks()[origin].role;
-        proposed = self
-            .fitted(proposed.into_iter().map(|task| tamed(task, author)).collect(), Some(origin))?;
+        // What a recurring task asks for may be due again. What a person skipped stays skipped.
+        let repeatable = self.plan.tasks()[origin].is_recurring().then_some(Status::Completed);
+        proposed = self.fitted(
+            proposed.into_iter().map(|task| tamed(task, author)).collect(),
+            Some(origin),
+            repeatable,
+        )?;
         proposed = self.validated(proposed)?;
         let room = if self.may_add(origin) { room.min(MOST_FOLLOW_UPS) } else { 0 };
         let (all, mut gone) = (proposed.len(), HashSet::new());
@@ -79,13 +90,20 @@ impl Amender<'_> {
     /// Tasks that an evaluator waits for before it looks again.
     pub fn fixes(self, evaluator: usize, proposed: Vec<Task>) -> Result<Vec<Task>, Problem> {
         at_most(&proposed, MOST_PIECES)?;
-        let id = &self.plan.tasks()[evaluator].id;
+        let Task { id, outputs, .. } = &self.plan.tasks()[evaluator];
         let fix = |task| {
             let mut task = Task { role: Role::Implementer, ..tamed(task, Role::Evaluator) };
             task.depends_on.retain(|needed| needed != id);
+            task.inputs.retain(|input| input.task != *id);
+            task.inputs
+                .extend(outputs.iter().map(|it| Input { task: id.clone(), name: it.name.clone() }));
             task
         };
-        let tasks = self.fitted(proposed.into_iter().map(fix).collect(), Some(evaluator))?;
+        let tasks = self.fitted(
+            proposed.into_iter().map(fix).collect(),
+            Some(evaluator),
+            Some(Status::Skipped),
+        )?;
         self.validated(self.put_before(evaluator, tasks))
     }
 
@@ -104,7 +122,11 @@ impl Amender<'_> {
             timeout_seconds: original.timeout_seconds,
             ..tamed(task, Role::Replanner)
         };
-        let tasks = self.fitted(proposed.into_iter().map(piece).collect(), Some(failed))?;
+        let tasks = self.fitted(
+            proposed.into_iter().map(piece).collect(),
+            Some(failed),
+            Some(Status::Skipped),
+        )?;
         let tasks = self.validated(self.put_before(failed, tasks))?;
         let before = tasks.iter().filter(|task| !task.prerequisite_of.is_empty()).count();
         let pieces = if kept.is_some() { 0 } else { before };
@@ -127,11 +149,29 @@ impl Amender<'_> {
             .is_none_or(|record| record.generation < LAST_GENERATION)
     }
 
-    /// Drops the tasks that the plan has already, and gives the rest ids and phases that fit in it.
-    fn fitted(self, proposed: Vec<Task>, origin: Option<usize>) -> Result<Vec<Task>, Problem> {
-        let gist = |task: &Task| text::fold(&task.description);
-        let mut known: HashMap<_, _> =
-            self.plan.tasks().iter().map(|task| (gist(task), task.id.clone())).collect();
+    /// Drops the tasks that the plan has already, unless theirs is the status `repeatable`, and gives
+    /// the rest ids and phases that fit in it.
+    fn fitted(
+        self,
+        proposed: Vec<Task>,
+        origin: Option<usize>,
+        repeatable: Option<Status>,
+    ) -> Result<Vec<Task>, Problem> {
+        let gist = |task: &Task| {
+            Digest::of_words(
+                task.description.to_lowercase().trim_end_matches(['.', '!', ' ', '\n']),
+            )
+        };
+        let counts = |task: &&Task| {
+            self.history.task(&task.id).is_none_or(|record| Some(record.status) != repeatable)
+        };
+        let mut known: HashMap<_, _> = self
+            .plan
+            .tasks()
+            .iter()
+            .filter(counts)
+            .map(|task| (gist(task), task.id.clone()))
+            .collect();
         let wanted: HashSet<_> = proposed.iter().map(|task| task.id.clone()).collect();
         let (mut renamed, mut tasks) = (HashMap::new(), Vec::new());
         for mut task in proposed {

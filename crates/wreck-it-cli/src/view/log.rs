@@ -74,10 +74,10 @@ fn line(event: &Event) -> Option<(Option<&TaskId>, Tone, String)> {
             Tone::Plain,
             format!("agent{} started, attempt {number} of {allowed}", called(agent)),
         ),
-        Event::Reviewed { task, role: Role::Critic, verdict, .. } => (
+        Event::Reviewed { task, role, verdict, .. } => (
             task,
             Tone::Plain,
-            format!("the critic {}", if verdict.approved { "approves" } else { "objects" }),
+            format!("the {role} {}", if verdict.approved { "approves" } else { "objects" }),
         ),
         Event::CheckStarted { task, kind, command, .. } => {
             let doing = match kind {
@@ -132,7 +132,10 @@ fn line(event: &Event) -> Option<(Option<&TaskId>, Tone, String)> {
 /// What is quoted under an event's line.
 fn details(event: &Event) -> String {
     match event {
-        Event::AttemptEnded { setback, .. } => setback.detail.clone(),
+        // A verdict's issues have been quoted already.
+        Event::AttemptEnded { setback, .. } if setback.kind != SetbackKind::Rejected => {
+            setback.detail.clone()
+        }
         Event::Reviewed { verdict, .. } if !verdict.approved => verdict.issues.join("\n"),
         Event::TasksAdded { tasks, .. } => tasks
             .iter()

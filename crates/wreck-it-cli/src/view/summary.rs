@@ -1,6 +1,6 @@
 //! The closing screen: what landed, what did not and why, and what to type next.
 
-use wreck_it_core::{Proof, SetbackKind, StopReason, text};
+use wreck_it_core::{Proof, SetbackKind, Status, StopReason, text};
 use wreck_it_engine::{Ending, Project, Situation, TaskView};
 
 use super::{Terminal, Tone, counts, describe, spending, table};
@@ -87,6 +87,11 @@ fn verdict(ending: &Ending) -> (Tone, String) {
         }
         StopReason::Finished if ending.completed.is_empty() => {
             (Tone::Good, "Nothing is due.".to_owned())
+        }
+        StopReason::Finished
+            if ending.overview.tasks().any(|view| view.status == Status::Failed) =>
+        {
+            (Tone::Good, "Done with what was asked for.".to_owned())
         }
         StopReason::Finished => (Tone::Good, "All done.".to_owned()),
         StopReason::Stopped => (Tone::Heading, "Stopped, as asked.".to_owned()),

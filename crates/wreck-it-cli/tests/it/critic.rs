@@ -124,3 +124,12 @@ fn a_project_can_replace_a_roles_text_but_not_the_form_of_its_reply() {
     repo.run(RUN).exits(0);
     assert!(was_told(&repo, "a:critic:1", &["`approved`"]).starts_with("Be a pirate.\n\n"));
 }
+
+#[test]
+fn undoing_rejected_work_does_not_complete_a_task_whose_verify_passes_anyway() {
+    let task = json!([{"id": "a", "description": "Do a", "verify": "true"}]);
+    let repo =
+        cast(&task, "case $ROLE:$K in critic:*) reject No;; *:1) echo > a;; *) rm -f a;; esac");
+    configure(&repo, "reflection_rounds = 2\nmax_retries = 1");
+    repo.run(RUN).exits(1).says("the critic found the task undone");
+}

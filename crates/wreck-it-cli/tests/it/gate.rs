@@ -68,3 +68,13 @@ fn a_missing_scanner_or_database_is_never_a_pass_and_releases_nothing() {
         assert_eq!(repo.statuses(), "scan:failed mend:pending ship:pending");
     }
 }
+
+#[test]
+fn findings_reach_a_reader_in_a_later_phase() {
+    let repo = audited("high", "echo > fixed");
+    repo.sh(
+        r#"sed -i -E 's/"id": ?"(mend|ship)"/&, "phase": 2/' tasks.json; grep -q phase tasks.json"#,
+    );
+    repo.run(RUN).exits(0);
+    assert_eq!(calls(&repo), "scan mend:implementer scan ship:implementer");
+}

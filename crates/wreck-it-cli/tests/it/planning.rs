@@ -67,6 +67,8 @@ fn a_goal_works_in_an_empty_repository_and_the_same_one_resumes() {
     repo.sh("rm -rf .git README.md; git init -q -b main");
     repo.run(&format!("{RUN} --goal 'Build it' --max-iterations 1")).exits(3);
     repo.run(&format!("{RUN} --goal 'Build  it'")).exits(0);
+    // As in a fresh clone.
+    repo.sh("rm -r .git/wreck-it/sources");
     repo.run(&format!("{RUN} --goal 'Build it'")).exits(0).says("Nothing is due");
     assert_eq!(calls(&repo), "(goal):planner a:implementer a:critic b:implementer b:critic");
     assert_eq!(

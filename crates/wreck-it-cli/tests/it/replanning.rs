@@ -122,3 +122,20 @@ fn splitting_is_bounded() {
     repo.run(&format!("{RUN} --replan-threshold 1")).exits(1);
     assert_eq!(repo.statuses(), "a:pending a1:pending a2:pending a11:failed a12:pending");
 }
+
+#[test]
+fn one_piece_does_not_complete_a_task_that_no_agent_then_works_on() {
+    let agent = r#"case $ROLE:$ID in replanner:*) echo '[{"id": "b", "description": "B"}]';; *:b) echo > b;; esac"#;
+    let repo = cast(&json!([task("a")]), agent);
+    repo.run(&format!("{RUN} --replan-threshold 1")).exits(1);
+    assert_eq!(repo.statuses(), "a:failed b:completed");
+}
+
+#[test]
+fn pieces_are_put_aside_with_a_task_that_is_skipped_or_removed() {
+    let piece = json!({"id": "b", "description": "B", "prerequisite_of": ["a"], "generated_by": "replanner"});
+    let skipped = json!({"id": "a", "description": "A", "status": "skipped"});
+    for tasks in [json!([skipped, piece]), json!([piece])] {
+        cast(&tasks, "echo > $ID").run(RUN).exits(0).says("0 attempts");
+    }
+}

@@ -117,3 +117,30 @@ fn an_echoed_or_quoted_question_is_none() {
         .run(RUN)
         .exits(0);
 }
+
+#[test]
+fn follow_ups_outlive_a_failed_attempt_and_differ_by_their_symbols() {
+    let agent = r#"echo > $ID; [ $ID:$K = a:1 ] || exit 0; mkdir -p .wreck-it/plans
+echo '[{"id": "x", "description": "Port to C#"}, {"id": "y", "description": "Port to C++"}]' > .wreck-it/plans/p.json; echo > bad"#;
+    let tasks =
+        json!([{"id": "a", "description": "A", "verify": "[ $(grep -c a: \"$OUT/calls\") = 2 ]"}]);
+    let repo = cast(&tasks, agent);
+    repo.run(RUN).exits(0);
+    assert_eq!(repo.statuses(), "a:completed x:completed y:completed");
+}
+
+#[test]
+fn a_fix_gets_the_evaluators_report_and_an_epics_dependant_its_last_words() {
+    let report = json!([{"kind": "summary", "name": "report", "path": ".wreck-it/report.md"}]);
+    let tasks = json!([
+        {"id": "epic", "description": "All"},
+        {"id": "code", "description": "Build it", "parent_id": "epic"},
+        {"id": "judge", "description": "Judge", "role": "evaluator", "depends_on": ["epic"], "outputs": report},
+    ]);
+    let agent = r#"case $ID in code) echo > code; echo Built;;
+judge) mkdir -p .wreck-it; echo Line 7 > .wreck-it/report.md; [ $K = 1 ] && reject Hole || approve;; esac"#;
+    let repo = cast(&tasks, agent);
+    repo.run(RUN).exits(0).says("nothing needed changing");
+    was_told(&repo, "judge:evaluator:1", &["code:\n```\nBuilt"]);
+    was_told(&repo, "judge-fix-1:implementer:1", &["Hole", "Line 7"]);
+}

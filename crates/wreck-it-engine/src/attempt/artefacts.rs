@@ -103,9 +103,13 @@ impl Attempt {
         for name in plans.filter_map(|plan| plan.file_name()) {
             let path = Path::new(PLANS).join(name);
             let in_repository = self.in_repository(&path);
-            let is_old = self.shop.repo.root.join(&in_repository).exists()
-                || self.shop.repo.tracks(&brief.base, &in_repository)?;
-            let Some(bytes) = self.read_left_file(&path)?.filter(|_| !is_old) else { continue };
+            let Some(bytes) = self.read_left_file(&path)? else { continue };
+            let in_checkout = files::read_if_present(&self.shop.repo.root.join(&in_repository))?;
+            let mut old =
+                in_checkout.into_iter().chain(self.shop.repo.read(&brief.base, &in_repository)?);
+            if old.any(|old| self.shop.secrets.redact_bytes(&old) == bytes) {
+                continue;
+            }
             let kept = self.files.plans().join(name);
             files::write(&kept, bytes)?;
             if !follow_ups::is_for(&kept, &self.shop.source_file) {
@@ -120,8 +124,13 @@ impl Attempt {
         if brief.cast.role != Role::Ideas {
             return Ok(());
         }
-        if let Some(list) = reply::task_list(message).filter(|_| !self.files.plans().exists()) {
-            files::write(&self.files.plans().join("reply.json"), list)?;
+        let in_reply = self.files.plans().join("reply.json");
+        let has_no_file =
+            files::children(&self.files.plans())?.iter().all(|plan| *plan == in_reply);
+        match reply::task_list(message) {
+            _ if !has_no_file => files::remove(&in_reply)?,
+            Some(list) => files::write(&in_reply, list)?,
+            None => {}
         }
         let (amender, proposed) =
             (brief.amender(), follow_ups::proposed(&self.files, &self.shop.source_file));

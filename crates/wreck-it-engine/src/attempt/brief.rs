@@ -22,6 +22,8 @@ pub(crate) struct Brief {
     pub(crate) may_change_nothing: bool,
     /// Whether its pieces have landed, so that it needs an agent only if it is not done by now.
     pub(crate) was_split: bool,
+    /// Whether a critic refused the last attempt, so that only a critic can call the task done.
+    pub(crate) was_rejected: bool,
     /// What an evaluator is to look at.
     pub(crate) landed: Vec<Landed>,
     /// For the roles whose proposals go back to them if they do not fit the backlog.

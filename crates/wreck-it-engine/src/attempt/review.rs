@@ -54,6 +54,8 @@ impl Attempt {
         let verdict = self.judge_by(&call, &prompt).await?;
         self.collect_plans(brief, "")?;
         if !verdict.approved {
+            // Its report is of use to whoever mends the work, but it need not have written one.
+            let _ = self.collect_outputs();
             self.issues = verdict.issues;
             return Err(rejection("the evaluator rejected the work", &self.issues).into());
         }

@@ -65,7 +65,9 @@ impl Attempt {
                 self.act(brief, &given).await?;
             }
             // With no change there is nothing to review, unless the critic's word is to complete it.
-            let needs_word = brief.was_split || !self.needs_no_change(brief);
+            let is_in_doubt = round > 1 || brief.was_rejected || brief.was_split;
+            let chose_its_role = self.task.role == Role::Ideas && self.task.generated_by.is_some();
+            let needs_word = is_in_doubt || chose_its_role || !self.needs_no_change(brief);
             let Some(critic) =
                 brief.cast.critic.as_ref().filter(|_| self.work.is_some() || needs_word)
             else {
@@ -240,18 +242,21 @@ impl Attempt {
             let discarded = self.slot.discard_touched_dependencies()?;
             self.removed.extend(discarded);
         }
-        let has_check = self.task.verify.is_some() || self.left_uncommitted_output();
+        let has_check = self.task.users_verify().is_some() || self.left_uncommitted_output();
         match approved_by {
             _ if self.work.is_some() => Ok(Passed::Candidate(self.work.clone())),
             Some(Role::Evaluator) if self.task.verify.is_none() => {
                 Ok(Passed::Done(Proof::Approved))
             }
-            None if !self.needs_no_change(brief) => {
+            None if !self.needs_no_change(brief) && !brief.was_split => {
                 Err(Setback::new(SetbackKind::NoChange, "the agent changed nothing")
                     .with_detail(&self.claim)
                     .into())
             }
             None if !has_check && !brief.was_split => Ok(Passed::Done(Proof::NothingToDo)),
+            Some(Role::Critic) if !has_check && self.task.role == Role::Ideas => {
+                Ok(Passed::Done(Proof::NothingToDo))
+            }
             _ => Ok(Passed::Candidate(None)),
         }
     }

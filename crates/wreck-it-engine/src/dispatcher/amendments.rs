@@ -7,6 +7,7 @@ use wreck_it_scheduler::{Replan, default_jobs};
 use super::Dispatcher;
 use crate::attempt::Attempt;
 use crate::follow_ups::{self, amender};
+use crate::round::goal_label;
 
 impl Dispatcher<'_> {
     pub(super) async fn take_proposal(
@@ -48,12 +49,13 @@ impl Dispatcher<'_> {
     }
 
     fn take_plan(&mut self, goal: &Task, proposed: Vec<Task>) -> Result<Result<String, Problem>> {
-        let tasks = match amender(self.backlog).plan_for_goal(proposed, self.tally.round.only_plans)
-        {
-            Ok(tasks) => tasks,
-            Err(why) => return Ok(Err(why)),
-        };
+        let mut tasks =
+            match amender(self.backlog).plan_for_goal(proposed, self.tally.round.only_plans) {
+                Ok(tasks) => tasks,
+                Err(why) => return Ok(Err(why)),
+            };
         let what = format!("planned {}", text::count(tasks.len(), "task"));
+        tasks.iter_mut().for_each(|task| task.labels.push(goal_label(&goal.description)));
         self.backlog.add(None, Some(goal.description.clone()), tasks)?;
         self.goal = None;
         self.jobs =

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use wreck_it_core::{
-    AttemptId, AttemptRecord, CommitId, Input, Need, Outcome, Role, SetbackKind, Status, Task,
-    TaskId, text,
+    AttemptId, AttemptRecord, CommitId, Input, Need, Outcome, Role, Setback, SetbackKind, Status,
+    Task, TaskId, text,
 };
 use wreck_it_host::{Result, files};
 
@@ -36,6 +36,7 @@ impl Dispatcher<'_> {
             inputs: Vec::new(),
             may_change_nothing: false,
             was_split: false,
+            was_rejected: false,
             landed: Vec::new(),
             cast,
             base,
@@ -77,13 +78,16 @@ impl Dispatcher<'_> {
             inputs: task.inputs.iter().map(|input| self.source_of(input, rests_on)).collect(),
             may_change_nothing: task.is_recurring()
                 || task.role != Role::Implementer
-                || replanning.pieces > 0
+                // The evaluator looks again, and may have been mistaken.
+ || task.generated_by == Some(Role::Evaluator) && !task.prerequisite_of.is_empty()
                 || task.inputs.iter().any(is_clean_gate),
             // One piece may as well have been meant as a prerequisite.
             was_split: replanning.pieces > 1
                 && record.failures == 0
                 && record.resume.is_none()
                 && task.outputs.is_empty(),
+            was_rejected: record.failures > 0
+                && record.last_setback().is_some_and(|last| last.kind == SetbackKind::Rejected),
             landed: if task.role == Role::Evaluator {
                 self.landed_before(position, rests_on)
             } else {
@@ -139,7 +143,10 @@ impl Dispatcher<'_> {
     fn result_of(&self, id: &TaskId, rests_on: &[AttemptId]) -> Option<&AttemptRecord> {
         self.backlog.history().task(id)?.own_attempts().find(|attempt| match &attempt.outcome {
             Outcome::Completed(_) => true,
-            Outcome::Ended(setback, _) => setback.kind == SetbackKind::Findings,
+            Outcome::Ended(Setback { kind, .. }, _) => {
+                *kind == SetbackKind::Findings
+                    || (*kind, attempt.role) == (SetbackKind::Rejected, Some(Role::Evaluator))
+            }
             Outcome::Open(_) => rests_on.contains(&attempt.id),
         })
     }
@@ -150,11 +157,18 @@ impl Dispatcher<'_> {
         rests_on: &[AttemptId],
     ) -> Result<Vec<(TaskId, String)>> {
         let plan = self.backlog.plan();
-        let mut parents: Vec<_> = plan
-            .needs(position)
-            .filter_map(|(needed, need)| Some((plan.tasks().get(needed)?, needed, need)))
-            .collect();
+        let (mut parents, mut next) = (Vec::new(), Vec::from_iter(plan.needs(position)));
+        while let Some((node, need)) = next.pop() {
+            match plan.tasks().get(node) {
+                Some(parent) if !plan.is_epic(node) => parents.push((parent, node, need)),
+                // An epic says nothing itself, so its tasks speak for it.
+                Some(_) => next.extend(plan.needs(node)),
+                // What the task's own epic depends on, but not the whole of an earlier phase.
+                None => next.extend(plan.needs(node).filter(|&(_, need)| need != Need::Member)),
+            }
+        }
         parents.sort_by_key(|&(_, needed, _)| needed);
+        parents.dedup_by_key(|&mut (_, needed, _)| needed);
         // A gate's words are its findings, which an input has already.
         parents
             .retain(|&(parent, _, need)| parent.role != Role::SecurityGate || need != Need::Input);

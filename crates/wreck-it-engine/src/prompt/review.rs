@@ -33,19 +33,24 @@ pub(crate) fn critic(
         "The agent has since been asked to mend these.",
         quoted_bullets(&given.objections),
     );
-    if patch.is_empty() {
-        page.section(
-            "What the agent said",
-            "",
-            if claim.is_empty() { String::new() } else { text::fenced(claim) },
-        );
-        page.section(
+    let is_research = task.role == Role::Ideas;
+    if (patch.is_empty() || is_research) && !claim.is_empty() {
+        page.section("What the agent said", "", text::fenced(claim));
+    }
+    match (patch.is_empty(), is_research) {
+        (false, _) => {
+            page.section("The change", CUT, text::fenced(&diff::cut(patch, diff::PROMPT_BYTES)))
+        }
+        (true, false) => page.section(
             "There is no change",
             "",
             "Approve only if you find, in the files, that all of the task is done already.",
-        );
-    } else {
-        page.section("The change", CUT, text::fenced(&diff::cut(patch, diff::PROMPT_BYTES)));
+        ),
+        (true, true) => page.section(
+            "There is no change",
+            "",
+            "Approve only if the task asks for nothing but findings, and the agent has given them.",
+        ),
     }
     page.0
 }

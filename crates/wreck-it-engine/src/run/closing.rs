@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use wreck_it_core::{CommitId, Event, Problem, Status, StopReason, TaskId, text};
+use wreck_it_core::{CommitId, Event, Problem, Status, StopReason, text};
 use wreck_it_host::git::{Advance, Repo};
 use wreck_it_host::process::quote;
 use wreck_it_host::slot::Slot;
@@ -78,7 +78,7 @@ pub(super) async fn close(
             .filter(answers_for)
             .map(|(_, task)| task.id.clone())
             .collect(),
-        planned: tally.round.goal.as_ref().map(|goal| tasks_of(&backlog, goal)).unwrap_or_default(),
+        planned: tally.round.tasks_of_goal(plan),
         overview: Overview::of(&backlog, None),
         branch: shop.target.name().to_owned(),
         completed: tally.completed,
@@ -90,16 +90,6 @@ pub(super) async fn close(
         unpushed,
         notes,
     }
-}
-
-fn tasks_of(backlog: &Backlog, goal: &str) -> Vec<TaskId> {
-    backlog
-        .history()
-        .tasks_for(goal)
-        .iter()
-        .filter(|id| backlog.plan().position(id).is_some())
-        .cloned()
-        .collect()
 }
 
 /// Gives a note if the statuses could not be recorded in the usual way.
