@@ -4,18 +4,27 @@ use anyhow::{Result, ensure};
 use cargo_metadata::DependencyKind;
 
 /// From the bottom up. A crate may depend only on rows below its own.
-const LAYERS: &[&[&str]] =
-    &[&["core"], &["scheduler", "host"], &["store"], &["engine", "providers"], &["cli"]];
+const LAYERS: &[&[&str]] = &[
+    &["core"],
+    &["scheduler", "host"],
+    &["store"],
+    &["engine", "providers"],
+    &["tui", "mcp", "report"],
+    &["cli"],
+];
 
 /// Third-party crates that only these of ours may use.
 const CONFINED: &[(&str, &[&str])] = &[
+    ("askama", &["report"]),
     ("clap", &["cli"]),
     ("gix", &["host"]),
     ("landlock", &["host"]),
     ("process-wrap", &["host"]),
-    ("reqwest", &["providers"]),
+    ("ratatui", &["tui"]),
+    ("reqwest", &["host", "providers", "report"]),
+    ("rmcp", &["mcp"]),
     ("rustix", &["host"]),
-    ("tokio", &["host", "engine", "providers", "cli"]),
+    ("tokio", &["host", "engine", "providers", "tui", "mcp", "report", "cli"]),
 ];
 
 pub(crate) fn check() -> Result<()> {

@@ -56,6 +56,10 @@ impl From<Exit> for ExitCode {
 pub(crate) struct Refusal(Problem, Exit);
 
 impl Refusal {
+    pub(crate) fn problem(self) -> Problem {
+        self.0
+    }
+
     pub(crate) fn report(self) -> Exit {
         let mut terminal = Terminal::stderr();
         terminal.paragraph(&format!("error: {}", self.0.message));

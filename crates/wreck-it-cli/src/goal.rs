@@ -21,15 +21,15 @@ pub(crate) struct Goal {
 }
 
 impl Goal {
-    pub(crate) fn read(self) -> Result<Option<String>, Problem> {
-        let from_file = |path: PathBuf| match TextFile::read(&path)? {
+    pub(crate) fn read(&self) -> Result<Option<String>, Problem> {
+        let from_file = |path: &PathBuf| match TextFile::read(path)? {
             Some(file) => Ok(file.text.replace("\r\n", "\n")),
             None => Err(Problem::new(
                 format!("there is no file at {}", path.display()),
                 "Check --goal-file.",
             )),
         };
-        match self.goal_file.map(from_file).transpose()?.or(self.goal) {
+        match self.goal_file.as_ref().map(from_file).transpose()?.or(self.goal.clone()) {
             Some(goal) if goal.trim().is_empty() => {
                 Err(Problem::new("the goal is empty", "Say what is to be achieved."))
             }

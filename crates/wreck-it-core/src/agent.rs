@@ -95,6 +95,8 @@ impl Launch {
 /// What an agent does, in one shape for all of them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Activity<'a> {
+    /// The model that is at work. A later word replaces an earlier one.
+    Model(&'a str),
     /// A piece of what the model says.
     Text(&'a str),
     ToolCall {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use jiff::{SignedDuration, Span, SpanRelativeTo};
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{Problem, text};
@@ -22,6 +22,13 @@ pub struct Tokens(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Typed")]
 pub struct Seconds(pub u64);
+
+impl Seconds {
+    /// For a clock, so it may be 0.
+    pub fn between(from: Timestamp, to: Timestamp) -> Self {
+        Self(to.duration_since(from).as_secs().max(0).unsigned_abs())
+    }
+}
 
 impl FromStr for Dollars {
     type Err = Problem;

@@ -9,6 +9,9 @@ use crate::{Status, Task, TaskId};
 pub enum Command {
     /// Start nothing new, and let the attempts in flight finish.
     Stop,
+    /// The same, but the run waits for [`Self::Resume`] and does not end.
+    Pause,
+    Resume,
     /// Sets tasks to `pending`, which grants fresh attempts and ends a cooldown.
     Retry {
         tasks: Vec<TaskId>,
@@ -22,7 +25,19 @@ pub enum Command {
         task: TaskId,
         text: String,
     },
+    /// Goes into the task's prompts until it completes.
+    Note {
+        task: TaskId,
+        text: String,
+    },
     AddTask {
         task: Box<Task>,
     },
+}
+
+impl Command {
+    /// Whether it is about the run as a whole, and touches no task.
+    pub fn steers_the_run(&self) -> bool {
+        matches!(self, Self::Stop | Self::Pause | Self::Resume)
+    }
 }

@@ -44,6 +44,10 @@ pub struct Config {
     pub copy_ignored: Option<Vec<String>>,
     pub slots_dir: Option<PathBuf>,
     pub push: Option<bool>,
+    #[serde(default)]
+    pub notify_webhooks: Vec<String>,
+    pub notify_command: Option<String>,
+    pub bell: Option<bool>,
 }
 
 impl Config {

@@ -54,6 +54,14 @@ pub enum Event {
         task: TaskId,
         answer: String,
     },
+    /// A person's words for the task's next agents.
+    NoteLeft {
+        task: TaskId,
+        text: String,
+    },
+    /// The run starts nothing new, and waits.
+    Paused,
+    Resumed,
     /// A person set a status through a command.
     StatusSet {
         task: TaskId,
@@ -102,6 +110,7 @@ pub enum Event {
         task: TaskId,
         attempt: AttemptId,
         usage: Option<Usage>,
+        call: Option<Call>,
     },
     /// The work passed the guard and is a commit, which has not been checked yet.
     CandidateReady {
@@ -162,6 +171,60 @@ pub enum Event {
     RunEnded {
         reason: StopReason,
     },
+}
+
+impl Event {
+    /// The one task that it is about.
+    pub fn task(&self) -> Option<&TaskId> {
+        self.subject().map(|(task, _)| task)
+    }
+
+    pub fn attempt(&self) -> Option<AttemptId> {
+        self.subject()?.1
+    }
+
+    fn subject(&self) -> Option<(&TaskId, Option<AttemptId>)> {
+        match self {
+            Self::AttemptStarted { task, attempt, .. }
+            | Self::AgentStarted { task, attempt, .. }
+            | Self::Reviewed { task, attempt, .. }
+            | Self::AgentSpent { task, attempt, .. }
+            | Self::AgentFinished { task, attempt, .. }
+            | Self::CandidateReady { task, attempt, .. }
+            | Self::CheckStarted { task, attempt, .. }
+            | Self::CheckFinished { task, attempt, .. }
+            | Self::LandingStarted { task, attempt, .. }
+            | Self::AttemptEnded { task, attempt, .. } => Some((task, Some(*attempt))),
+            Self::TaskCompleted { task, attempt, .. } => Some((task, *attempt)),
+            Self::TaskReplanned { task, .. }
+            | Self::QuestionAnswered { task, .. }
+            | Self::NoteLeft { task, .. }
+            | Self::StatusSet { task, .. }
+            | Self::TaskReopened { task }
+            | Self::TaskFailed { task }
+            | Self::TasksAdded { origin: Some(task), .. } => Some((task, None)),
+            Self::RunStarted(_)
+            | Self::SourceRead { .. }
+            | Self::SourceWritten { .. }
+            | Self::TasksAdded { origin: None, .. }
+            | Self::TasksWritten { .. }
+            | Self::Paused
+            | Self::Resumed
+            | Self::Waiting { .. }
+            | Self::Notice { .. }
+            | Self::RunEnded { .. } => None,
+        }
+    }
+}
+
+/// One agent's turn in an attempt.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    pub role: Role,
+    /// Its name, unless it is the default one.
+    pub agent: Option<String>,
+    /// As the agent reported it or, failing that, as it was asked for.
+    pub model: Option<String>,
 }
 
 /// How a run is set up.
@@ -271,6 +334,16 @@ pub enum Proof {
     Audited { commands: Vec<String> },
     /// An epic's children are complete.
     Children,
+}
+
+impl Proof {
+    /// Whether work was taken with no check of the project's behind it.
+    pub fn is_weak(&self) -> bool {
+        matches!(
+            self,
+            Self::Unverified | Self::OwnCheckOnly { .. } | Self::GeneratedCheckOnly { .. }
+        )
+    }
 }
 
 impl fmt::Display for Proof {

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
+use crate::records::push_exact;
 use crate::{
-    AttemptId, CommitId, Completion, Digest, Entry, Event, Kept, Landing, Role, Setback,
-    SetbackKind, Sighting, Status, Task, TaskId, Usage,
+    AttemptId, AttemptRecord, CommitId, Completion, Digest, Entry, Event, Kept, Outcome, Role,
+    RunRecord, Setback, SetbackKind, Sighting, Stage, Status, Task, TaskId,
 };
 
 /// All that is known about the tasks of one source, those since removed from it included.
@@ -14,6 +15,7 @@ use crate::{
 pub struct History {
     tasks: HashMap<TaskId, TaskRecord>,
     last_attempt: AttemptId,
+    runs: Vec<RunRecord>,
     /// Tasks that agents added, and that the source does not have yet.
     unwritten: Vec<Task>,
     /// Each goal that was planned, and its tasks.
@@ -49,6 +51,8 @@ pub struct TaskRecord {
     pub question: Option<String>,
     /// Its earlier questions, each with its answer.
     pub answers: Vec<(String, String)>,
+    /// What a person wants its agents told, until it completes.
+    pub notes: Vec<String>,
 }
 
 /// As in [`Event::TaskReplanned`].
@@ -56,28 +60,6 @@ pub struct TaskRecord {
 pub struct Replanning {
     pub revision: Option<String>,
     pub pieces: usize,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct AttemptRecord {
-    pub id: AttemptId,
-    pub number: u32,
-    pub role: Option<Role>,
-    /// Of the task as it read then.
-    pub fingerprint: Digest,
-    pub started: Timestamp,
-    pub base: CommitId,
-    pub usage: Option<Usage>,
-    pub candidate: Option<CommitId>,
-    pub outcome: Outcome,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Outcome {
-    /// In flight, or left so by a run that died. It may have begun to land.
-    Open(Option<Landing>),
-    Completed(Completion),
-    Ended(Setback, Option<Kept>),
 }
 
 impl History {
@@ -94,16 +76,36 @@ impl History {
         &self.goals
     }
 
+    /// Oldest first.
+    pub fn runs(&self) -> &[RunRecord] {
+        &self.runs
+    }
+
+    /// The place in [`Self::runs`] of the run that made an attempt.
+    pub fn run_of(&self, attempt: AttemptId) -> Option<usize> {
+        self.runs.partition_point(|run| run.first_attempt <= attempt).checked_sub(1)
+    }
+
+    /// Every attempt, in no order.
+    pub fn attempts(&self) -> impl Iterator<Item = (&TaskId, &AttemptRecord)> + Clone {
+        self.tasks
+            .iter()
+            .flat_map(|(id, record)| record.attempts.iter().map(move |attempt| (id, attempt)))
+    }
+
+    /// Those of the latest run.
+    pub fn latest_attempts(&self) -> impl Iterator<Item = (&TaskId, &AttemptRecord)> + Clone {
+        let first = self.runs.last().map(|run| run.first_attempt).unwrap_or_default();
+        self.attempts().filter(move |(_, attempt)| attempt.id >= first)
+    }
+
     pub fn next_attempt(&self) -> AttemptId {
         AttemptId(self.last_attempt.0 + 1)
     }
 
     /// Attempts that were started and have no outcome, oldest first.
     pub fn open_attempts(&self) -> Vec<(&TaskId, &AttemptRecord)> {
-        let mut open: Vec<_> = (self.tasks.iter())
-            .flat_map(|(id, record)| record.attempts.iter().map(move |attempt| (id, attempt)))
-            .filter(|(_, attempt)| matches!(attempt.outcome, Outcome::Open(_)))
-            .collect();
+        let mut open: Vec<_> = self.attempts().filter(|(_, attempt)| attempt.is_open()).collect();
         open.sort_by_key(|(_, attempt)| attempt.id);
         open
     }
@@ -152,45 +154,71 @@ impl History {
                 self.update(task, |record| record.set_by_hand(*status, *at));
             }
             Event::TaskReopened { task } => self.update(task, TaskRecord::reopen),
-            Event::AttemptStarted { task, attempt, number, base, role, .. } => {
-                self.last_attempt = self.last_attempt.max(*attempt);
-                self.update(task, |record| record.start(*attempt, *number, *role, base, *at));
+            Event::NoteLeft { task, text } => {
+                self.update(task, |record| record.notes.push(text.clone()))
             }
-            Event::AgentSpent { task, attempt, usage } => {
-                self.update_attempt(task, *attempt, |attempt| attempt.usage = Some(*usage));
-            }
-            Event::AgentFinished { task, attempt, usage } => {
-                self.update_attempt(task, *attempt, |attempt| attempt.usage = *usage);
-            }
-            Event::CandidateReady { task, attempt, commit } => {
-                self.update_attempt(task, *attempt, |it| it.candidate = Some(commit.clone()));
-            }
-            Event::LandingStarted { task, attempt, landing } => {
-                self.set_outcome(task, *attempt, Outcome::Open(Some(landing.clone())));
-            }
+            Event::AttemptStarted { .. } => self.start_attempt(event, *at),
             Event::TaskCompleted { task, attempt, completion } => {
-                if let Some(attempt) = attempt {
-                    self.set_outcome(task, *attempt, Outcome::Completed(completion.clone()));
-                }
                 self.update(task, |record| record.complete(*attempt, completion, *at));
             }
             Event::AttemptEnded { task, attempt, setback, kept } => {
-                self.set_outcome(task, *attempt, Outcome::Ended(setback.clone(), kept.clone()));
                 self.update(task, |record| record.end(*attempt, setback, kept.as_ref()));
             }
             Event::TaskFailed { task } => self.update(task, |record| {
                 record.status = Status::Failed;
                 record.round_ended = Some(*at);
             }),
-            Event::RunStarted(_)
-            | Event::AgentStarted { .. }
-            | Event::Reviewed { .. }
-            | Event::CheckStarted { .. }
-            | Event::CheckFinished { .. }
-            | Event::Waiting { .. }
-            | Event::Notice { .. }
-            | Event::RunEnded { .. } => {}
+            Event::RunStarted(setup) => self.runs.push(RunRecord {
+                setup: (**setup).clone(),
+                started: *at,
+                last_active: *at,
+                first_attempt: self.next_attempt(),
+                is_paused: false,
+                reason: None,
+            }),
+            Event::Paused => self.update_run(|run| run.is_paused = true),
+            Event::Resumed => self.update_run(|run| run.is_paused = false),
+            Event::RunEnded { reason } => self.update_run(|run| {
+                (run.reason, run.last_active, run.is_paused) = (Some(reason.clone()), *at, false);
+            }),
+            _ => {}
         }
+        if let Some((task, attempt)) = event.task().zip(event.attempt()) {
+            self.update_attempt(task, attempt, event, *at);
+        }
+    }
+
+    fn start_attempt(&mut self, event: &Event, started: Timestamp) {
+        let &Event::AttemptStarted {
+            ref task, attempt: id, number, allowed, ref base, role, ..
+        } = event
+        else {
+            return;
+        };
+        self.last_attempt = self.last_attempt.max(id);
+        // The planner's task is a stand-in, which no source has.
+        let stand_in = || TaskRecord::first_seen(&sighting(&Task::new(task.clone(), "")));
+        let record = self.tasks.entry(task.clone()).or_insert_with(stand_in);
+        (record.status, record.active) = (Status::InProgress, Some(id));
+        let attempt = AttemptRecord {
+            id,
+            number,
+            allowed,
+            role,
+            fingerprint: record.fingerprint.clone(),
+            started,
+            worked_until: None,
+            last_active: started,
+            base: base.clone(),
+            stage: Stage::Agent(role.unwrap_or(Role::Implementer)),
+            calls: Vec::new(),
+            verdicts: Vec::new(),
+            checks: Vec::new(),
+            usage: None,
+            candidate: None,
+            outcome: Outcome::Open(None),
+        };
+        push_exact(&mut record.attempts, Some(attempt));
     }
 
     fn add(&mut self, origin: Option<&TaskId>, goal: Option<&String>, tasks: &[Task]) {
@@ -214,21 +242,24 @@ impl History {
         }
     }
 
-    fn update_attempt(
-        &mut self,
-        task: &TaskId,
-        id: AttemptId,
-        change: impl FnOnce(&mut AttemptRecord),
-    ) {
-        self.update(task, |record| {
-            if let Some(attempt) = record.attempts.iter_mut().rfind(|attempt| attempt.id == id) {
-                change(attempt);
-            }
-        });
+    fn update_run(&mut self, change: impl FnOnce(&mut RunRecord)) {
+        if let Some(run) = self.runs.last_mut() {
+            change(run);
+        }
     }
 
-    fn set_outcome(&mut self, task: &TaskId, id: AttemptId, outcome: Outcome) {
-        self.update_attempt(task, id, |attempt| attempt.outcome = outcome);
+    fn update_attempt(&mut self, task: &TaskId, id: AttemptId, event: &Event, at: Timestamp) {
+        // What a later run settles of an attempt says nothing of how long that took.
+        let is_current = self.runs.last().is_none_or(|run| run.first_attempt <= id);
+        self.update_run(|run| run.last_active = at);
+        self.update(task, |record| {
+            if let Some(attempt) = record.attempts.iter_mut().rfind(|attempt| attempt.id == id) {
+                attempt.apply(event, at);
+                if is_current {
+                    attempt.last_active = at;
+                }
+            }
+        });
     }
 }
 
@@ -242,10 +273,14 @@ fn sighting(task: &Task) -> Sighting {
 }
 
 impl TaskRecord {
-    /// The attempts at the task as it reads now, the latest first. The re-planner's are left out.
+    /// The attempts at the task as it reads now, oldest first.
+    pub fn current_attempts(&self) -> impl DoubleEndedIterator<Item = &AttemptRecord> {
+        self.attempts.iter().filter(|attempt| attempt.fingerprint == self.fingerprint)
+    }
+
+    /// The same without the re-planner's, the latest first.
     pub fn own_attempts(&self) -> impl Iterator<Item = &AttemptRecord> {
-        let current = self.attempts.iter().rev().filter(|it| it.fingerprint == self.fingerprint);
-        current.filter(|attempt| attempt.role != Some(Role::Replanner))
+        self.current_attempts().rev().filter(|attempt| attempt.role != Some(Role::Replanner))
     }
 
     /// Whether it is a security gate that has failed with findings.
@@ -256,10 +291,20 @@ impl TaskRecord {
 
     /// The latest setback of the task as it reads now.
     pub fn last_setback(&self) -> Option<&Setback> {
-        match &self.own_attempts().next()?.outcome {
-            Outcome::Ended(setback, _) => Some(setback),
-            Outcome::Open(_) | Outcome::Completed(_) => None,
-        }
+        self.own_attempts().next()?.setback()
+    }
+
+    /// The attempt whose outputs and last words stand for the task's. One that is still open counts
+    /// if `is_trusted` says so.
+    pub fn result(&self, is_trusted: impl Fn(AttemptId) -> bool) -> Option<&AttemptRecord> {
+        self.own_attempts().find(|attempt| match &attempt.outcome {
+            Outcome::Completed(_) => true,
+            Outcome::Ended(Setback { kind, .. }, _) => {
+                *kind == SetbackKind::Findings
+                    || (*kind, attempt.role) == (SetbackKind::Rejected, Some(Role::Evaluator))
+            }
+            Outcome::Open(_) => is_trusted(attempt.id),
+        })
     }
 
     fn first_seen(seen: &Sighting) -> Self {
@@ -279,6 +324,7 @@ impl TaskRecord {
             replanning: None,
             question: None,
             answers: Vec::new(),
+            notes: Vec::new(),
         }
     }
 
@@ -322,34 +368,12 @@ impl TaskRecord {
         self.question = None;
     }
 
-    fn start(
-        &mut self,
-        id: AttemptId,
-        number: u32,
-        role: Option<Role>,
-        base: &CommitId,
-        started: Timestamp,
-    ) {
-        self.status = Status::InProgress;
-        self.active = Some(id);
-        self.attempts.push(AttemptRecord {
-            id,
-            number,
-            role,
-            fingerprint: self.fingerprint.clone(),
-            started,
-            base: base.clone(),
-            usage: None,
-            candidate: None,
-            outcome: Outcome::Open(None),
-        });
-    }
-
     fn complete(&mut self, attempt: Option<AttemptId>, completion: &Completion, at: Timestamp) {
         if attempt.is_none() || attempt == self.active {
             self.reopen();
             self.status = Status::Completed;
             self.completion = Some(completion.clone());
+            self.notes.clear();
             self.has_completed = true;
             self.round_ended = Some(at);
         }

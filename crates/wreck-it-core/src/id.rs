@@ -119,6 +119,11 @@ impl Digest {
         Self::of(text.split_whitespace().collect::<Vec<_>>().join(" "))
     }
 
+    /// All 16 digits of the hash, for formats that are not wreck-it's own.
+    pub fn in_full(bytes: impl AsRef<[u8]>) -> String {
+        format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes.as_ref()))
+    }
+
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(format!("{:012x}", xxhash_rust::xxh3::xxh3_64(bytes.as_ref()) >> 16))
     }

@@ -13,6 +13,7 @@ mod history;
 mod id;
 mod plan;
 mod problem;
+mod records;
 mod source;
 mod task;
 mod team;
@@ -26,14 +27,15 @@ pub use amounts::{Dollars, Seconds, Tokens};
 pub use command::Command;
 pub use config::Config;
 pub use event::{
-    CheckKind, Completion, Entry, Event, Kept, Landing, Proof, RunSetup, Setback, SetbackKind,
-    Sighting, StopReason, Verdict,
+    Call, CheckKind, Completion, Entry, Event, Kept, Landing, Proof, RunSetup, Setback,
+    SetbackKind, Sighting, StopReason, Verdict,
 };
 pub use executor::{Assignment, Executor, Progress, Work};
-pub use history::{AttemptRecord, History, Outcome, Replanning, TaskRecord};
+pub use history::{History, Replanning, TaskRecord};
 pub use id::{AttemptId, CommitId, Digest, TaskId};
-pub use plan::{Need, Plan, PlanError};
+pub use plan::{Gate, Need, Plan, PlanError};
 pub use problem::{Problem, Refusal};
+pub use records::{AttemptRecord, CheckRecord, Outcome, RunRecord, Stage};
 pub use source::{Listing, StatusChange, TaskSource};
 pub use task::{Artefact, ArtefactKind, Input, Kind, Role, Runtime, Status, Task};
 pub use team::{AgentSettings, DEFAULT_AGENT, Provider, Team};

@@ -26,6 +26,15 @@ pub enum Need {
     Member,
 }
 
+/// What a node that is no task stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gate {
+    /// The epic at this position may start.
+    Epic(usize),
+    /// This phase may start.
+    Phase(u32),
+}
+
 /// Why a list of tasks is not a plan, and the position of the task at fault.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{problem}")]
@@ -41,6 +50,7 @@ pub struct Plan {
     positions: HashMap<TaskId, usize>,
     /// For each epic, its gate.
     epics: HashMap<usize, NodeIndex>,
+    gates: Vec<Gate>,
     /// Edges lead from a node to what it waits for.
     graph: DiGraph<(), Need>,
     dependants_first: Vec<usize>,
@@ -82,6 +92,11 @@ impl Plan {
         self.position(id).ok_or_else(|| {
             Problem::new(format!("there is no task \"{id}\""), self.suggestion(id, None))
         })
+    }
+
+    /// The nodes that come after the tasks, in order.
+    pub fn gates(&self) -> &[Gate] {
+        &self.gates
     }
 
     pub fn is_epic(&self, task: usize) -> bool {
@@ -192,7 +207,10 @@ impl Plan {
                 return Err(self.endless_lineage(&lineage));
             }
             if let Some(&epic) = lineage.get(1) {
-                self.epics.entry(epic).or_insert_with(|| self.graph.add_node(()));
+                self.epics.entry(epic).or_insert_with(|| {
+                    self.gates.push(Gate::Epic(epic));
+                    self.graph.add_node(())
+                });
                 children.push((task, epic));
             }
         }
@@ -245,6 +263,7 @@ impl Plan {
         }
         let mut gate_before = None;
         for (lower, (phase, higher)) in phases.values().zip(phases.iter().skip(1)) {
+            self.gates.push(Gate::Phase(*phase));
             let gate = self.graph.add_node(());
             self.graph.extend_with_edges(lower.iter().map(|&task| (gate, task, Need::Member)));
             for &task in higher {

@@ -9,7 +9,7 @@
 //! # async fn example(agent: Arc<dyn Executor>) -> Result<(), Problem> {
 //! let project = Project::open(".".as_ref(), None).await?;
 //! let run = Run::prepare(project, Team::new(agent), Scope::default()).await?;
-//! let listener = Box::new(|entry: &_| println!("{entry:?}"));
+//! let listener = Box::new(|entry: &_, _: &_, _: &_| println!("{entry:?}"));
 //! let ending = run.execute(listener, std::future::pending()).await?;
 //! println!("{:?}", ending.reason);
 //! # Ok(())
@@ -25,19 +25,24 @@ mod follow_ups;
 mod guard;
 mod install;
 mod meter;
+mod monitor;
 mod overview;
 mod project;
 mod prompt;
+mod provenance;
 mod reply;
 mod round;
 mod run;
 mod target;
 mod tree;
+pub mod words;
 mod workshop;
 
 pub use doctor::{Finding, examine};
+pub use monitor::Monitor;
 pub use overview::{Overview, Situation, TaskView};
 pub use project::{AttemptView, Project};
+pub use provenance::Provenance;
 pub use run::{Ending, Preview, Run, Scope, SideBranch};
 pub use wreck_it_store::Listener;
 

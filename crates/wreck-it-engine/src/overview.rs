@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use wreck_it_core::{Completion, Plan, Setback, Status, Task, TaskId, Usage};
+use wreck_it_core::{Completion, Plan, Setback, Stage, Status, Task, TaskId, Usage};
 use wreck_it_scheduler::{Schedule, next_round};
 use wreck_it_store::Backlog;
 
@@ -15,6 +15,9 @@ pub struct Overview {
     states: Vec<TaskState>,
     /// Who is running this backlog now, if anyone.
     pub runner: Option<String>,
+    pub is_paused: bool,
+    /// When the first cooldown ends.
+    holds_until: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug)]
@@ -42,7 +45,7 @@ pub struct TaskView<'a> {
 pub enum Situation {
     /// With no completion, someone other than wreck-it marked it so.
     Done(Option<Completion>),
-    Running,
+    Running(Stage),
     /// Marked as in progress, with no run going. The next run takes it up.
     Abandoned,
     /// It can start, or start again after this setback.
@@ -63,17 +66,34 @@ impl Overview {
         let schedule = Round::default().schedule(backlog, now);
         let state = |task| {
             let record = backlog.record_of(task);
-            let own_attempts =
-                record.attempts.iter().filter(|attempt| attempt.fingerprint == record.fingerprint);
+
             TaskState {
                 status: record.status,
                 situation: situation(backlog, &schedule, task, now, runner.is_some()),
                 failures: record.failures,
-                usage: Usage::total(own_attempts.filter_map(|attempt| attempt.usage)),
+                usage: Usage::total(record.current_attempts().filter_map(|attempt| attempt.usage)),
             }
         };
-        let states = (0..backlog.plan().tasks().len()).map(state).collect();
-        Self { plan: Arc::clone(backlog.plan()), states, runner }
+        let states: Vec<_> = (0..backlog.plan().tasks().len()).map(state).collect();
+        let cooldowns = backlog
+            .plan()
+            .tasks()
+            .iter()
+            .enumerate()
+            .filter_map(|(at, task)| next_round(task, backlog.record_of(at)));
+        Self {
+            plan: Arc::clone(backlog.plan()),
+            is_paused: runner.is_some()
+                && backlog.history().runs().last().is_some_and(|run| run.is_paused),
+            holds_until: cooldowns.filter(|&end| end > now).min(),
+            states,
+            runner,
+        }
+    }
+
+    /// Whether time alone has changed it.
+    pub(crate) fn is_stale(&self) -> bool {
+        self.holds_until.is_some_and(|end| end <= Timestamp::now())
     }
 
     /// In file order.
@@ -85,7 +105,8 @@ impl Overview {
         self.plan.position(id).map(|task| self.at(task))
     }
 
-    fn at(&self, position: usize) -> TaskView<'_> {
+    /// The task at a position in the plan.
+    pub fn at(&self, position: usize) -> TaskView<'_> {
         let TaskState { status, situation, failures, usage } = &self.states[position];
         let (task, is_epic) = (&self.plan.tasks()[position], self.plan.is_epic(position));
         TaskView { task, status: *status, situation, is_epic, failures: *failures, usage: *usage }
@@ -105,7 +126,12 @@ fn situation(
         Status::Completed => Situation::Done(record.completion.clone()),
         _ if schedule.is_put_aside(task) => Situation::PutAside,
         Status::Failed => Situation::Failed(setback()),
-        Status::InProgress if is_live && record.active.is_some() => Situation::Running,
+        Status::InProgress
+            if let Some(attempt) =
+                record.attempts.last().filter(|last| is_live && record.active == Some(last.id)) =>
+        {
+            Situation::Running(attempt.stage)
+        }
         Status::InProgress => Situation::Abandoned,
         Status::Pending if let Some(question) = &record.question => {
             Situation::Asks(question.clone())

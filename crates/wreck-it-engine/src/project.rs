@@ -4,15 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use wreck_it_core::{AttemptRecord, Command, Config, Outcome, Problem, TaskId};
+use tokio::sync::OnceCell;
+use wreck_it_core::{AttemptRecord, Command, CommitId, Config, Problem, TaskId};
 use wreck_it_host::files::{self, Lock};
 use wreck_it_host::git::{Repo, Settings};
 use wreck_it_host::slot::{Pool, PoolOptions};
-use wreck_it_host::{Error, IoContext, Patterns};
+use wreck_it_host::{Error, IoContext, Patterns, Secrets};
 use wreck_it_store::{AttemptFiles, Backlog, Inbox, JsonSource, Source, StateDir, config};
 
-use crate::Overview;
+use crate::{Overview, provenance};
 
+#[derive(Clone)]
 pub struct Project {
     /// From `.wreck-it/config.toml`. A caller lays its own settings over these before a run.
     pub config: Config,
@@ -20,6 +22,7 @@ pub struct Project {
     pub(crate) source: Source,
     /// A task file can be read and edited without a repository, but has no history then.
     git: Result<(Arc<Repo>, StateDir), Problem>,
+    secrets: Arc<OnceCell<Secrets>>,
 }
 
 /// One attempt, with all that was kept of it.
@@ -59,7 +62,7 @@ impl Project {
             Err(Error::Problem(problem)) => Err(problem),
             Err(error) => return Err(error.into()),
         };
-        Ok(Self { config, work_dir, source, git })
+        Ok(Self { config, work_dir, source, git, secrets: Arc::default() })
     }
 
     /// The task file's name, as the user gave it.
@@ -67,8 +70,16 @@ impl Project {
         &self.source.name
     }
 
+    pub fn source_path(&self) -> &Path {
+        &self.source.path
+    }
+
+    pub fn work_dir(&self) -> &Path {
+        &self.work_dir
+    }
+
     /// Takes a missing task file for an empty one, which is made when tasks are added.
-    pub(crate) fn allow_new_source(&mut self) {
+    pub fn allow_new_source(&mut self) {
         self.source.format = Arc::new(JsonSource::new_or_old(&self.source.name));
     }
 
@@ -115,26 +126,26 @@ impl Project {
     /// Has the run carry out a command or, with no run going, carries it out.
     pub async fn submit(&self, command: &Command) -> Result<(), Problem> {
         // A run must be stoppable even while its task file is broken.
-        let vetted = (*command != Command::Stop).then(|| self.peek()).transpose()?;
+        let vetted = (!command.steers_the_run()).then(|| self.peek()).transpose()?;
         vetted.as_ref().map_or(Ok(()), |backlog| backlog.vet(command))?;
         let Ok((repo, state)) = self.git() else {
             let mut backlog = vetted.map_or_else(|| self.peek(), Ok)?;
             backlog.apply(command)?;
             return Ok(backlog.write_statuses()?);
         };
-        // A retry or an answer leaves a tracked file clean, so that the run which follows can commit its statuses.
-        let shows_at_once = !(matches!(command, Command::Retry { .. } | Command::Answer { .. })
-            && self.source_is_tracked(repo).await?);
-        let command = match command {
-            // It is kept in the journal.
-            Command::Answer { task, text } => &Command::Answer {
-                task: task.clone(),
-                text: self.idle_pool().await?.secrets().redact(text),
-            },
-            other => other,
-        };
+        // These leave a tracked file clean, so that the run which follows can commit its statuses.
+        let is_for_next_run = matches!(
+            command,
+            Command::Retry { .. } | Command::Answer { .. } | Command::Note { .. }
+        );
+        let shows_at_once = !(is_for_next_run && self.source_is_tracked(repo).await?);
+        let mut command = command.clone();
+        // It is kept in the journal.
+        if let Command::Answer { text, .. } | Command::Note { text, .. } = &mut command {
+            *text = self.secrets().await?.redact(text);
+        }
         let inbox = Inbox::of(state);
-        let letter = inbox.send(command)?;
+        let letter = inbox.send(&command)?;
         loop {
             if let Some(lock) = Lock::try_take(&state.writer_lock())?
                 && letter.reply()?.is_none()
@@ -152,31 +163,34 @@ impl Project {
     /// Where things stand, and every attempt at one task as it reads now.
     pub async fn attempts(&self, id: &TaskId) -> Result<(Overview, Vec<AttemptView>), Problem> {
         let ((repo, state), backlog) = (self.git()?, self.peek()?);
-        let position = backlog.plan().find(id)?;
-        let record = backlog.record_of(position);
-        let secrets = self.idle_pool().await?.secrets();
+        let record = backlog.record_of(backlog.plan().find(id)?);
         let mut views = Vec::new();
-        for attempt in
-            record.attempts.iter().filter(|attempt| attempt.fingerprint == record.fingerprint)
-        {
-            let commit = match &attempt.outcome {
-                Outcome::Completed(completion) => completion.commit.clone(),
-                Outcome::Ended(_, kept) => kept.as_ref().map(|kept| kept.commit.clone()),
-                Outcome::Open(_) => attempt.candidate.clone(),
-            };
-            let diff = match &commit {
-                Some(commit) if repo.has_commit(commit)? => {
-                    Some(secrets.redact(&repo.patch(commit).await?))
-                }
-                _ => None,
-            };
-            views.push(AttemptView {
-                record: attempt.clone(),
-                files: state.attempt(id, attempt.id),
-                diff,
-            });
+        for attempt in record.current_attempts() {
+            let (files, diff) = (
+                state.attempt(id, attempt.id),
+                provenance::diff(repo, self.secrets().await?, attempt.commit()).await?,
+            );
+            views.push(AttemptView { record: attempt.clone(), files, diff });
         }
         Ok((Overview::of(&backlog, self.runner()), views))
+    }
+
+    /// What a commit changed, if git still has it.
+    pub async fn diff(&self, commit: &CommitId) -> Result<Option<String>, Problem> {
+        Ok(provenance::diff(self.git()?.0, self.secrets().await?, Some(commit)).await?)
+    }
+
+    /// What must be kept out of all that is stored, shown or sent.
+    pub async fn secrets(&self) -> Result<&Secrets, Problem> {
+        let gather = async || match self.git {
+            Ok(_) => Ok(self.secrets_of(&self.idle_pool().await?)),
+            Err(_) => Ok(Secrets::gather([])),
+        };
+        self.secrets.get_or_try_init(gather).await
+    }
+
+    pub(crate) fn secrets_of(&self, pool: &Pool) -> Secrets {
+        pool.secrets().with("notify_webhooks", &self.config.notify_webhooks)
     }
 
     /// Removes this checkout's slots. Says how many went, and how many are in use and stay.

@@ -1,17 +1,23 @@
 //! Stores a program's output in flat memory and bounded disk space, with secrets redacted.
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use wreck_it_core::text;
 
-use crate::{Result, Secrets, files};
+use crate::{IoContext, Result, Secrets, files};
 
 /// How much of the start and of the end of an output is stored.
 const HEAD_BYTES: usize = 2 << 20;
 const TAIL_BYTES: usize = 512 << 10;
 /// How much of it is quoted in a failure.
 const EXCERPT_BYTES: usize = 9_000;
+/// Past the start, the latest bytes are kept this fresh in a second file, for whoever is watching.
+const LIVE_INTERVAL: Duration = Duration::from_millis(200);
+const LIVE_BYTES: usize = 128 << 10;
 
 /// Appends the start of an output to a file as it arrives, and the end when it is finished.
 pub struct Capture<'a> {
@@ -24,18 +30,57 @@ pub struct Capture<'a> {
     tail: VecDeque<u8>,
     total: u64,
     written: Result<()>,
+    next_live: Instant,
 }
 
 impl<'a> Capture<'a> {
     pub fn new(path: PathBuf, secrets: &'a Secrets) -> Self {
         let (pending, opening, tail) = Default::default();
-        Self { path, secrets, pending, opening, tail, total: 0, written: Ok(()) }
+        Self {
+            path,
+            secrets,
+            pending,
+            opening,
+            tail,
+            total: 0,
+            written: Ok(()),
+            next_live: Instant::now(),
+        }
+    }
+
+    /// The latest of what is being, or was, captured at `path`, and whether more came before that.
+    pub fn latest(path: &Path) -> Result<(Vec<u8>, bool)> {
+        let read = || {
+            let live = files::if_present(File::open(Self::live_file(path)))?;
+            let is_live = live.is_some();
+            let Some(mut file) = live.or(files::if_present(File::open(path))?) else {
+                return Ok((Vec::new(), false));
+            };
+            let (start, mut bytes) =
+                (file.metadata()?.len().saturating_sub(LIVE_BYTES as u64), Vec::new());
+            file.seek(SeekFrom::Start(start))?;
+            file.read_to_end(&mut bytes).map(|_| (bytes, is_live || start > 0))
+        };
+        read().doing("read", path)
+    }
+
+    /// Where the latest bytes are, once the file at `path` is full.
+    pub fn live_file(path: &Path) -> PathBuf {
+        path.with_extension("live")
     }
 
     /// Takes any bytes, in any amount.
     pub fn record(&mut self, bytes: &[u8]) {
         self.pending.extend_from_slice(bytes);
-        self.release(self.pending.len().saturating_sub(self.secrets.margin()));
+        self.release(self.pending.len() - self.secrets.margin(&self.pending));
+        if self.total > HEAD_BYTES as u64 && Instant::now() >= self.next_live {
+            let tail = self.tail.make_contiguous();
+            let _ = files::write(
+                &Self::live_file(&self.path),
+                &tail[tail.len().saturating_sub(LIVE_BYTES)..],
+            );
+            self.next_live = Instant::now() + LIVE_INTERVAL;
+        }
     }
 
     /// Completes the file, and returns an excerpt of the output that fits in a prompt.
@@ -47,6 +92,7 @@ impl<'a> Capture<'a> {
         let unwritten = self.total.saturating_sub(HEAD_BYTES as u64);
         if unwritten > 0 {
             files::append(&self.path, with_gap(&[], unwritten, last(unwritten)))?;
+            files::remove(&Self::live_file(&self.path))?;
         }
         let after_opening = self.total - self.opening.len() as u64;
         let ending = last(after_opening.min((EXCERPT_BYTES - self.opening.len()) as u64));
@@ -100,6 +146,17 @@ mod tests {
                 (expected.clone(), expected)
             );
         }
+    }
+
+    #[test]
+    fn the_latest_output_can_be_watched_however_much_came_before() {
+        let (dir, secrets) = (tempfile::tempdir().unwrap(), from_dotenv("TOKEN=hunter22"));
+        let path = dir.path().join("log");
+        let mut capture = Capture::new(path.clone(), &secrets);
+        capture.record(b"one hunt");
+        assert_eq!(Capture::latest(&path).unwrap(), (b"one ".to_vec(), false));
+        capture.record(format!("{}two", "x".repeat(HEAD_BYTES)).as_bytes());
+        assert!(Capture::latest(&path).unwrap().0.ends_with(b"xtwo"));
     }
 
     #[test]

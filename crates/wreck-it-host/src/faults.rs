@@ -1,7 +1,7 @@
 //! Points at which tests can make a run fail. Without the `faults` feature they compile to nothing.
 //!
 //! With it, `WRECK_IT_FAULT=kill:N` kills the process at its Nth step, and `full:N` makes that step
-//! and all later ones report a full disk.
+//! and all later ones report a full disk. `panic:N` panics there.
 
 use std::io;
 
@@ -20,15 +20,16 @@ pub fn step() -> io::Result<()> {
     use rustix::process::{Signal, getpid, kill_process};
 
     static STEPS: AtomicU64 = AtomicU64::new(1);
-    static FAULT: LazyLock<Option<(bool, u64)>> = LazyLock::new(|| {
+    static FAULT: LazyLock<Option<(String, u64)>> = LazyLock::new(|| {
         let fault = std::env::var("WRECK_IT_FAULT").ok()?;
         let (kind, step) = fault.split_once(':')?;
-        Some((kind == "kill", step.parse().ok()?))
+        Some((kind.to_owned(), step.parse().ok()?))
     });
 
-    match *FAULT {
-        Some((kill, at)) if STEPS.fetch_add(1, Ordering::SeqCst) >= at => {
-            if kill {
+    match &*FAULT {
+        Some((kind, at)) if STEPS.fetch_add(1, Ordering::SeqCst) >= *at => {
+            assert!(kind != "panic", "a fault was asked for");
+            if kind == "kill" {
                 kill_process(getpid(), Signal::KILL)?;
             }
             Err(io::ErrorKind::StorageFull.into())

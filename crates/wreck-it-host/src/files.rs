@@ -48,6 +48,11 @@ pub fn expand_home(path: &Path) -> PathBuf {
     in_home.map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest))
 }
 
+/// A log as text, which is empty if there is none.
+pub fn read_text(path: &Path) -> Result<String> {
+    Ok(String::from_utf8_lossy(&read_if_present(path)?.unwrap_or_default()).into_owned())
+}
+
 /// The entries of a folder, sorted. A missing folder has none.
 pub fn children(dir: &Path) -> Result<Vec<PathBuf>> {
     let entries = if_present(fs::read_dir(dir)).doing("list", dir)?.into_iter().flatten();
@@ -59,6 +64,12 @@ pub fn children(dir: &Path) -> Result<Vec<PathBuf>> {
 
 pub fn create_dir(dir: &Path) -> Result<()> {
     fs::create_dir_all(dir).doing("create", dir)
+}
+
+/// Creates a folder that `git status` does not show.
+pub fn create_ignored_dir(dir: &Path) -> Result<()> {
+    let ignore = dir.join(".gitignore");
+    if ignore.metadata().is_ok_and(|file| file.len() > 0) { Ok(()) } else { write(&ignore, "*\n") }
 }
 
 /// Creates a folder that other users cannot enter.

@@ -15,6 +15,7 @@ pub(crate) const OWN_VARIABLES: &[&str] = &[
     "COPILOT_GITHUB_TOKEN",
     "TG_BOT_TOKEN",
     "TG_CHAT_ID",
+    "WRECK_IT_NOTIFY_WEBHOOK",
 ];
 
 const SECRET_WORDS: &[&str] =
@@ -71,6 +72,13 @@ impl Secrets {
         Self::new(found)
     }
 
+    /// These too, which go by `name`.
+    #[must_use]
+    pub fn with(self, name: &str, values: &[String]) -> Self {
+        let more = values.iter().filter(|value| value.len() >= MIN_LENGTH);
+        Self::new(self.values.into_iter().chain(more.map(|value| (value.clone(), name.to_owned()))))
+    }
+
     fn new(values: impl IntoIterator<Item = (String, String)>) -> Self {
         let values: Vec<_> = values.into_iter().collect::<BTreeMap<_, _>>().into_iter().collect();
         let matcher = AhoCorasick::builder()
@@ -101,9 +109,16 @@ impl Secrets {
         redacted
     }
 
-    /// How many bytes of a stream to hold back, so that no secret is cut in two.
-    pub(crate) fn margin(&self) -> usize {
-        self.matcher.as_ref().map_or(0, AhoCorasick::max_pattern_len)
+    /// How many bytes at the end of a stream to hold back, because a secret may begin with them.
+    pub(crate) fn margin(&self, bytes: &[u8]) -> usize {
+        let longest =
+            self.matcher.as_ref().map_or(0, AhoCorasick::max_pattern_len).min(bytes.len());
+        let begins_one = |&length: &usize| {
+            self.values
+                .iter()
+                .any(|(value, _)| value.as_bytes().starts_with(&bytes[bytes.len() - length..]))
+        };
+        (1..=longest).rfind(begins_one).unwrap_or(0)
     }
 
     /// Redacts the first `end` bytes, and the rest of a secret that begins in them. Returns how many

@@ -4,6 +4,9 @@ use std::io;
 
 use tokio::signal::unix::{SignalKind, signal};
 
+/// The signal that Ctrl+C sends.
+pub const INTERRUPT: i32 = SignalKind::interrupt().as_raw_value();
+
 /// Takes over INT, TERM and HUP from now on. The future gives the number of the first to arrive.
 pub fn interruption() -> io::Result<impl Future<Output = i32>> {
     let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];

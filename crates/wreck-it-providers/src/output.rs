@@ -76,6 +76,11 @@ impl Lines {
     }
 }
 
+/// A shell tool's command, or else all of a tool's arguments.
+pub(crate) fn tool_input(arguments: &Value) -> Cow<'_, str> {
+    plain(arguments.get("command").unwrap_or(arguments))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

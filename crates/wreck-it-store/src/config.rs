@@ -12,7 +12,6 @@ const UNSUPPORTED: &[&str] = &[
     "github_issues_enabled",
     "github_repo",
     "github_token",
-    "notify_webhooks",
     "ralphs",
     "state_branch",
     "state_root",

@@ -4,6 +4,7 @@
 //! `NAME.reply`. A command whose sender has gone is dropped, so an old `stop` cannot end a new run.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use wreck_it_core::{Command, Problem};
 use wreck_it_host::files::{self, Lock};
@@ -27,7 +28,9 @@ impl Inbox {
     }
 
     pub fn send(&self, command: &Command) -> Result<Letter> {
-        let name = format!("{}-{}", jiff::Timestamp::now().as_nanosecond(), std::process::id());
+        static SENT: AtomicU64 = AtomicU64::new(0);
+        let (now, number) = (jiff::Timestamp::now().as_nanosecond(), SENT.fetch_add(1, Relaxed));
+        let name = format!("{now}-{}-{number}", std::process::id());
         let (draft, path) = (self.dir.join(&name), self.dir.join(name + ".command"));
         let letter = Letter { _lock: Lock::try_take(&draft)?, path };
         files::write(&draft, serde_json::to_vec(command).doing("write", &draft)?)?;

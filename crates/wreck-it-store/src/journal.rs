@@ -1,7 +1,7 @@
 //! The durable record: a line that gives the format, then one event a line.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -15,39 +15,56 @@ struct Header {
     wreck_it_journal: u32,
 }
 
-/// Replays a journal, and says how many of its bytes are whole lines. A last line with no end is
-/// what a crash or a full disk leaves, and never happened.
-pub(crate) fn replay(path: &Path) -> Result<(History, u64)> {
-    let mut history = History::default();
-    let mut length = 0;
-    let Some(file) = files::if_present(File::open(path)).doing("read", path)? else {
-        return Ok((history, length));
-    };
-    let mut reader = BufReader::with_capacity(256 << 10, file);
-    let mut line = Vec::new();
-    for number in 1.. {
-        line.clear();
-        reader.read_until(b'\n', &mut line).doing("read", path)?;
-        if !line.ends_with(b"\n") {
-            break;
-        }
-        let damaged = |error: serde_json::Error| {
-            let fix = "Delete that line. If a later wreck-it wrote it, use that version instead.";
-            Problem::new(format!("the journal cannot be read: {error}"), fix)
-                .at(format_args!("{}:{number}", path.display()))
+/// How far a journal has been read.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Bookmark {
+    bytes: u64,
+    lines: usize,
+}
+
+impl Bookmark {
+    /// Passes on the entries that follow. A last line with no end is being written, or is what a
+    /// crash or a full disk leaves, and never happened.
+    pub(crate) fn read_on(&mut self, path: &Path, mut take: impl FnMut(Entry)) -> Result<()> {
+        let Some(mut file) = files::if_present(File::open(path)).doing("read", path)? else {
+            return Ok(());
         };
-        if number > 1 {
-            history.apply(&serde_json::from_slice(&line).map_err(damaged)?);
-        } else if serde_json::from_slice::<Header>(&line).map_err(damaged)?.wreck_it_journal
-            > FORMAT
-        {
-            let problem =
-                Problem::new("a later version of wreck-it wrote this journal", "Upgrade wreck-it.");
-            return Err(problem.at(path.display()).into());
+        file.seek(SeekFrom::Start(self.bytes)).doing("read", path)?;
+        let (mut reader, mut line) = (BufReader::with_capacity(64 << 10, file), Vec::new());
+        loop {
+            line.clear();
+            reader.read_until(b'\n', &mut line).doing("read", path)?;
+            if !line.ends_with(b"\n") {
+                return Ok(());
+            }
+            let damaged =
+                |error: serde_json::Error| {
+                    let fix =
+                        "Delete that line. If a later wreck-it wrote it, use that version instead.";
+                    Problem::new(format!("the journal cannot be read: {error}"), fix)
+                        .at(format_args!("{}:{}", path.display(), self.lines + 1))
+                };
+            if self.lines > 0 {
+                take(serde_json::from_slice(&line).map_err(damaged)?);
+            } else if serde_json::from_slice::<Header>(&line).map_err(damaged)?.wreck_it_journal
+                > FORMAT
+            {
+                let problem = Problem::new(
+                    "a later version of wreck-it wrote this journal",
+                    "Upgrade wreck-it.",
+                );
+                return Err(problem.at(path.display()).into());
+            }
+            *self = Self { bytes: self.bytes + line.len() as u64, lines: self.lines + 1 };
         }
-        length += line.len() as u64;
     }
-    Ok((history, length))
+}
+
+/// Also says how many of the journal's bytes are whole lines.
+pub(crate) fn replay(path: &Path) -> Result<(History, u64)> {
+    let (mut history, mut bookmark) = (History::default(), Bookmark::default());
+    bookmark.read_on(path, |entry| history.apply(&entry))?;
+    Ok((history, bookmark.bytes))
 }
 
 /// Appends to a journal. The caller holds the writer's lock.

@@ -82,6 +82,11 @@ impl AttemptFiles {
         self.dir.join("transcript.log")
     }
 
+    /// Each tool call, as a line of JSON.
+    pub fn tool_calls(&self) -> PathBuf {
+        self.dir.join("tools.jsonl")
+    }
+
     /// The last words of the agent that did the task.
     pub fn message(&self) -> PathBuf {
         self.dir.join("message.md")

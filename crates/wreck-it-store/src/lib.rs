@@ -9,7 +9,7 @@ mod json;
 mod layout;
 mod memory;
 
-pub use backlog::{Backlog, Listener};
+pub use backlog::{Backlog, Follower, Listener};
 pub use inbox::{Inbox, Letter};
 pub use json::JsonSource;
 pub use layout::{AttemptFiles, Source, StateDir};

@@ -37,10 +37,7 @@ impl Memory {
     pub fn remember(&self, task: &Task, number: u32, outcome: &str, summary: &str) -> Result<()> {
         let path = self.locate(task)?;
         let heading = if path.exists() { String::new() } else { self.heading(task) };
-        let ignore = self.dir.join(".gitignore");
-        if ignore.metadata().map_or(true, |file| file.len() == 0) {
-            files::write(&ignore, "*\n")?;
-        }
+        files::create_ignored_dir(&self.dir)?;
         files::append(
             &path,
             format!("{heading}{ENTRY}{number} - {outcome}\n\n{}\n", summary.trim_end()),

@@ -2,10 +2,16 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod mcp;
 mod model;
 mod process;
+mod pty;
 mod sandbox;
+mod webhook;
 
+pub use mcp::McpClient;
 pub use model::{Dialect, ModelRequest, ModelServer, Turn};
 pub use process::{Finished, Running, is_alive, wait_until};
+pub use pty::Pty;
 pub use sandbox::Sandbox;
+pub use webhook::Webhook;

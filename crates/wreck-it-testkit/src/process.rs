@@ -11,11 +11,33 @@ use rustix::process::{Pid, Signal, kill_process};
 const PATIENCE: Duration = Duration::from_secs(300);
 
 #[track_caller]
-pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+pub fn wait_until(what: &str, condition: impl FnMut() -> bool) {
+    wait_with(condition, || what.to_owned());
+}
+
+#[track_caller]
+pub(crate) fn wait_with(mut condition: impl FnMut() -> bool, what: impl Fn() -> String) {
     let started = Instant::now();
     while !condition() {
-        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(3));
+        assert!(started.elapsed() < PATIENCE, "gave up waiting until {}", what());
+        std::thread::sleep(
+            (started.elapsed() / 10).clamp(Duration::from_micros(100), Duration::from_millis(3)),
+        );
+    }
+}
+
+/// The exit code or, negated, the signal that killed it.
+#[track_caller]
+pub(crate) fn exit_code(child: &mut Child) -> i32 {
+    wait_until("the command ends", || child.try_wait().unwrap().is_some());
+    let status = child.wait().unwrap();
+    status.code().or(status.signal().map(|signal| -signal)).unwrap()
+}
+
+pub(crate) fn end(child: &mut Child) {
+    if let Ok(None) = child.try_wait() {
+        send(child.id(), Signal::TERM.as_raw());
+        let _ = child.wait();
     }
 }
 
@@ -63,23 +85,18 @@ impl Running {
 
     #[track_caller]
     pub fn finish(mut self) -> Finished {
-        wait_until("the command ends", || self.child.try_wait().unwrap().is_some());
-        let status = self.child.wait().unwrap();
-        let code = status.code().or(status.signal().map(|signal| -signal)).unwrap();
+        let code = exit_code(&mut self.child);
         Finished { code, stdout: read(&self.stdout), stderr: read(&self.stderr) }
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        if let Ok(None) = self.child.try_wait() {
-            self.signal(Signal::TERM.as_raw());
-            let _ = self.child.wait();
-        }
+        end(&mut self.child);
     }
 }
 
-fn send(pid: u32, signal: i32) {
+pub(crate) fn send(pid: u32, signal: i32) {
     let pid = Pid::from_raw(pid.try_into().unwrap()).unwrap();
     let _ = kill_process(pid, Signal::from_named_raw(signal).unwrap());
 }

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Finished, Running, wait_until};
+use crate::{Finished, McpClient, Pty, Running, wait_until};
 
 /// All that is on PATH, so that no agent or tool on the machine can be picked up.
 const TOOLS: &[&str] = &[
@@ -181,12 +181,27 @@ impl Sandbox {
         self.run(script).exits(0).stdout.trim_end().to_owned()
     }
 
+    /// Starts a simple command on a terminal of 80 by 24.
+    pub fn on_terminal(&self, line: &str) -> Pty {
+        Pty::start(self.shell(&format!("export TERM=xterm; exec setsid --ctty env {line}")))
+    }
+
+    /// Starts a simple command that speaks MCP, from a folder that is not the repository.
+    pub fn mcp(&self, line: &str) -> McpClient {
+        McpClient::start(self.shell(&format!("cd /; exec {line}")))
+    }
+
+    fn shell(&self, script: &str) -> Command {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", script]).current_dir(&self.repo).env_clear().envs(&self.env);
+        command
+    }
+
     fn start(&self, script: &str) -> Running {
         let number = self.commands.fetch_add(1, Ordering::Relaxed);
         let [stdout, stderr] =
             ["stdout", "stderr"].map(|stream| self.out.join(format!("{number}.{stream}")));
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", script]).current_dir(&self.repo).env_clear().envs(&self.env);
+        let mut command = self.shell(script);
         command
             .stdin(Stdio::null())
             .stdout(File::create(&stdout).unwrap())

@@ -1,6 +1,6 @@
 //! `wreck-it answer`
 
-use wreck_it_core::{Command, Problem, TaskId};
+use wreck_it_core::{Command, TaskId};
 
 use crate::args::{Place, word};
 use crate::exit::{Exit, Outcome};
@@ -22,9 +22,6 @@ pub(crate) struct Args {
 
 pub(crate) async fn execute(Args { place, id, text }: Args) -> Outcome {
     let text = text.join(" ");
-    if text.trim().is_empty() {
-        return Err(Problem::new("the answer is empty", "Say what the agent is to do.").into());
-    }
     let project = place.open().await?;
     project.submit(&Command::Answer { task: id.clone(), text }).await?;
     let mut terminal = Terminal::stdout();

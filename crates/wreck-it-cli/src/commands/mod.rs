@@ -1,11 +1,17 @@
 //! One file for each command.
 
 mod answer;
+mod attach;
 mod clean;
 mod demo;
 mod doctor;
+mod export_openclaw;
+mod graph;
 mod init;
+mod mcp;
 mod plan;
+mod provenance;
+mod report;
 mod retry;
 mod run;
 mod show;
@@ -31,6 +37,8 @@ pub(crate) enum Cli {
     Run(Box<run::Args>),
     /// Say what is done, what is running and what is stuck
     Status(status::Args),
+    /// Watch and steer a run that is going elsewhere
+    Attach(attach::Args),
     /// End the run once the attempts in flight have finished
     Stop(stop::Args),
     /// List, add, mark or validate tasks
@@ -41,6 +49,16 @@ pub(crate) enum Cli {
     Retry(retry::Args),
     /// Show each attempt at a task: prompt, transcript, diff and check output
     Show(show::Args),
+    /// Print the audit record of each attempt at a task
+    Provenance(provenance::Args),
+    /// Write an HTML report: totals, failures, a timeline and the dependency graph
+    Report(report::Args),
+    /// Print the dependency graph, for Mermaid or Graphviz
+    Graph(graph::Args),
+    /// Export the tasks and their provenance as one JSON document
+    ExportOpenclaw(export_openclaw::Args),
+    /// Serve the backlog to an MCP client, on stdin and stdout
+    Mcp(Box<mcp::Args>),
     /// Remove this checkout's slots, and the build caches in them
     Clean(clean::Args),
 }
@@ -59,6 +77,12 @@ impl Cli {
             Self::Tasks(args) => tasks::execute(*args).await,
             Self::Retry(args) => retry::execute(args).await,
             Self::Show(args) => show::execute(args).await,
+            Self::Attach(args) => attach::execute(args).await,
+            Self::Provenance(args) => provenance::execute(args).await,
+            Self::Report(args) => report::execute(args).await,
+            Self::Graph(args) => graph::execute(args).await,
+            Self::ExportOpenclaw(args) => export_openclaw::execute(args).await,
+            Self::Mcp(args) => mcp::execute(*args).await,
             Self::Clean(args) => clean::execute(args).await,
         }
     }

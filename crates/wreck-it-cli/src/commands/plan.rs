@@ -55,8 +55,12 @@ pub(crate) async fn execute(Args { goal, output, work_dir, settings }: Args) -> 
     }
     terminal.flush();
     let mut log = Log { terminal: Terminal::stdout(), format: Format::Text };
-    let ending =
-        super::run::carry_out(run, Box::new(move |entry| log.write_trouble(entry))).await?;
+    let ending = run
+        .execute(
+            Box::new(move |entry, _, _| log.write_trouble(entry)),
+            crate::supervise::interruption()?,
+        )
+        .await?;
     if ending.reason != StopReason::Finished {
         view::stop(&mut terminal, &ending);
         return Ok(Exit::of(&ending));

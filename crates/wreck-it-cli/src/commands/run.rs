@@ -2,15 +2,15 @@
 
 use std::num::NonZeroUsize;
 
-use wreck_it_core::{Config, Problem, TaskId};
-use wreck_it_engine::{Ending, Listener, Preview, Run, Scope};
-use wreck_it_host::signals;
+use wreck_it_core::{Config, TaskId};
+use wreck_it_engine::{Preview, Scope};
 
 use crate::args::{Place, word};
 use crate::exit::{Exit, Outcome};
 use crate::goal::Goal;
 use crate::settings::Settings;
-use crate::view::{self, Format, Log, Terminal, Tone};
+use crate::supervise::{self, Job};
+use crate::view::{self, Format, Terminal, Tone};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -20,7 +20,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     goal: Goal,
 
-    /// Print plain lines, even on a terminal
+    /// Print plain lines, and do not take the terminal over
     #[arg(long)]
     headless: bool,
 
@@ -59,6 +59,10 @@ pub(crate) struct Args {
     #[arg(long)]
     push: bool,
 
+    /// POST each change of a task's status to this URL. May be repeated
+    #[arg(long, value_name = "URL", env = "WRECK_IT_NOTIFY_WEBHOOK", hide_env_values = true)]
+    notify_webhook: Vec<String>,
+
     /// Show the order, the agent and the checks, and change nothing
     #[arg(long, conflicts_with = "log_format")]
     dry_run: bool,
@@ -68,7 +72,13 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    fn over(&self, file: Config) -> Config {
+    fn over(&self, mut file: Config) -> Config {
+        // An unset secret in CI is an empty variable.
+        for url in self.notify_webhook.iter().filter(|url| !url.is_empty()) {
+            if !file.notify_webhooks.contains(url) {
+                file.notify_webhooks.push(url.clone());
+            }
+        }
         Config {
             max_iterations: self.max_iterations.or(file.max_iterations),
             reflection_rounds: self.reflection_rounds.or(file.reflection_rounds),
@@ -83,40 +93,19 @@ impl Args {
 }
 
 pub(crate) async fn execute(args: Args) -> Outcome {
-    let mut project = args.place.open().await?;
-    project.require_repository()?;
-    project.config = args.over(project.config.clone());
-    if !args.dry_run {
-        project.repair_checkout().await?;
-    }
-    let team = args.settings.apply(&mut project.config);
-    let scope = Scope { only: args.only, goal: args.goal.read()?, only_plans: false };
-    let run = Run::prepare(project, team, scope).await?;
+    let goal = args.goal.read()?;
+    let prepare = async || {
+        let mut project = args.place.open().await?;
+        project.config = args.over(project.config.clone());
+        let scope = Scope { only: args.only.clone(), goal: goal.clone(), only_plans: false };
+        Job::prepare(project, &args.settings, scope, args.dry_run).await
+    };
+    let job = prepare().await?;
     if args.dry_run {
-        preview(run.preview());
+        preview(job.run.preview());
         return Ok(Exit::DONE);
     }
-    watch(run, &args.place, args.log_format, args.headless).await
-}
-
-/// Carries out a run with its log and closing summary.
-pub(super) async fn watch(run: Run, place: &Place, format: Format, plain: bool) -> Outcome {
-    let mut log = Log { terminal: Terminal::stdout().plain_if(plain), format };
-    let ending = carry_out(run, Box::new(move |entry| log.write(entry))).await?;
-    let mut terminal = if format == Format::Json {
-        Terminal::stderr()
-    } else {
-        Terminal::stdout().plain_if(plain)
-    };
-    view::summary(&mut terminal, &ending, place);
-    Ok(Exit::of(&ending))
-}
-
-pub(super) async fn carry_out(run: Run, listener: Listener) -> Result<Ending, Problem> {
-    let interruption = signals::interruption().map_err(|error| {
-        Problem::new(format!("cannot listen for signals: {error}"), "Run it again.")
-    })?;
-    run.execute(listener, interruption).await
+    supervise::show(job, prepare, &args.place, args.log_format, args.headless).await
 }
 
 fn preview(Preview { setup, notices, order }: &Preview) {

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use wreck_it_core::{Outcome as AttemptOutcome, Role, SetbackKind, TaskId, text};
-use wreck_it_engine::AttemptView;
+use wreck_it_core::{Outcome as AttemptOutcome, Role, TaskId, text};
+use wreck_it_engine::{AttemptView, words};
 use wreck_it_host::files;
 
 use crate::args::{Place, word};
@@ -53,16 +53,7 @@ impl Page<'_> {
         &mut self,
         AttemptView { record, files, diff }: &AttemptView,
     ) -> wreck_it_host::Result<()> {
-        let result = match &record.outcome {
-            AttemptOutcome::Open(_) => "not finished".to_owned(),
-            AttemptOutcome::Completed(done) => view::completion(done),
-            AttemptOutcome::Ended(setback, _)
-                if setback.kind.is_failure() || setback.kind == SetbackKind::Planning =>
-            {
-                setback.reason.clone()
-            }
-            AttemptOutcome::Ended(setback, _) => format!("not counted, because {}", setback.reason),
-        };
+        let result = words::outcome(record);
         let title = match record.role {
             Some(Role::Replanner) => "The re-planner".to_owned(),
             _ => format!("Attempt {}", record.number),
@@ -95,10 +86,7 @@ impl Page<'_> {
     }
 
     fn file(&mut self, title: &str, path: &Path) -> wreck_it_host::Result<()> {
-        self.section(
-            title,
-            &String::from_utf8_lossy(&files::read_if_present(path)?.unwrap_or_default()),
-        );
+        self.section(title, &files::read_text(path)?);
         Ok(())
     }
 

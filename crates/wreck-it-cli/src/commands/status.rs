@@ -29,7 +29,9 @@ pub(crate) async fn execute(Args { place, all }: Args) -> Outcome {
     );
     terminal.line(&overview.runner.as_ref().map_or_else(
         || "No run is going.".to_owned(),
-        |runner| format!("A run is going: {runner}."),
+        |runner| {
+            format!("A run is {}: {runner}.", if overview.is_paused { "paused" } else { "going" })
+        },
     ));
     if let Some(usage) = Usage::total(overview.tasks().filter_map(|view| view.usage)) {
         terminal.line(&format!("Spent so far: {}.", view::spending(usage)));
@@ -59,6 +61,7 @@ pub(crate) async fn execute(Args { place, all }: Args) -> Outcome {
         steps.push((place.suggest("retry", Some(&failed.task.id)), "grant fresh attempts"));
     }
     if overview.runner.is_some() {
+        steps.push((place.suggest("attach", None), "watch it, pause it or resume it"));
         steps.push((
             place.suggest("stop", None),
             "end the run once the attempts in flight have finished",
@@ -75,7 +78,7 @@ pub(crate) async fn execute(Args { place, all }: Args) -> Outcome {
 
 fn urgency(view: &TaskView) -> u8 {
     match view.situation {
-        Situation::Running | Situation::Abandoned => 0,
+        Situation::Running(_) | Situation::Abandoned => 0,
         Situation::Failed(_) | Situation::Asks(_) => 1,
         Situation::Ready(_) => 2,
         Situation::WaitsFor(_) | Situation::Resting(_) => 3,

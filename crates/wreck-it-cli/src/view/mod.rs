@@ -7,10 +7,6 @@ mod terminal;
 
 pub(crate) use log::{Format, Log, setup};
 pub(crate) use summary::{advice, advice_titled, answering, handover, questions, stop, summary};
-pub(crate) use tasks::{completion, counts, describe, order, spending, table};
-pub(crate) use terminal::{Terminal, Tone};
-
-/// A moment in the user's time zone.
-pub(crate) fn local(at: jiff::Timestamp, format: &str) -> String {
-    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
-}
+pub(crate) use tasks::{order, table};
+pub(crate) use terminal::Terminal;
+pub(crate) use wreck_it_engine::words::{Tone, counts, describe, local, spending};

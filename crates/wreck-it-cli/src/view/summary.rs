@@ -1,7 +1,7 @@
 //! The closing screen: what landed, what did not and why, and what to type next.
 
-use wreck_it_core::{Proof, SetbackKind, Status, StopReason, text};
-use wreck_it_engine::{Ending, Project, Situation, TaskView};
+use wreck_it_core::{SetbackKind, Status, StopReason, text};
+use wreck_it_engine::{Ending, Project, Situation, TaskView, words};
 
 use super::{Terminal, Tone, counts, describe, spending, table};
 use crate::args::Place;
@@ -19,7 +19,7 @@ pub(crate) fn summary(terminal: &mut Terminal, ending: &Ending, place: &Place) {
     ));
 
     let done: Vec<_> = ending.completed.iter().filter_map(|id| ending.overview.task(id)).collect();
-    let is_unproven = |view: &&TaskView| matches!(view.situation, Situation::Done(Some(done)) if matches!(done.proof, Proof::Unverified | Proof::OwnCheckOnly { .. } | Proof::GeneratedCheckOnly { .. }));
+    let is_unproven = |view: &&TaskView| matches!(view.situation, Situation::Done(Some(done)) if done.proof.is_weak());
     let unproven = match done.iter().filter(is_unproven).count() {
         0 => String::new(),
         n => format!(" ({n} of them not verified by a project check)"),
@@ -80,7 +80,6 @@ pub(crate) fn handover(terminal: &mut Terminal, project: &Project, place: &Place
 }
 
 fn verdict(ending: &Ending) -> (Tone, String) {
-    let stopped = |why: &str| (Tone::Bad, format!("Stopped: {why}"));
     match &ending.reason {
         StopReason::Finished if !ending.is_complete() => {
             (Tone::Bad, "Finished what it could. The rest needs you.".to_owned())
@@ -94,20 +93,10 @@ fn verdict(ending: &Ending) -> (Tone, String) {
             (Tone::Good, "Done with what was asked for.".to_owned())
         }
         StopReason::Finished => (Tone::Good, "All done.".to_owned()),
-        StopReason::Stopped => (Tone::Heading, "Stopped, as asked.".to_owned()),
-        StopReason::Interrupted { .. } => {
-            (Tone::Heading, "Interrupted. Work in flight was kept.".to_owned())
+        StopReason::Stopped | StopReason::Interrupted { .. } => {
+            (Tone::Heading, words::stop_reason(&ending.reason))
         }
-        StopReason::IterationLimit => {
-            stopped("the limit on attempts (--max-iterations) was reached.")
-        }
-        StopReason::FailureStreak => {
-            stopped("three tasks failed in a row, so something more general may be wrong.")
-        }
-        StopReason::Budget { problem }
-        | StopReason::Provider { problem }
-        | StopReason::NoPlan { problem }
-        | StopReason::Broken { problem } => stopped(&problem.message),
+        reason => (Tone::Bad, words::stop_reason(reason)),
     }
 }
 

@@ -3,14 +3,7 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use clap::builder::styling::{AnsiColor, Style};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Tone {
-    Plain,
-    Good,
-    Bad,
-    Heading,
-}
+use wreck_it_engine::words::{Tone, inert};
 
 /// Write errors are ignored: a closed pipe or terminal must not cut a run short.
 pub(crate) struct Terminal {
@@ -20,10 +13,9 @@ pub(crate) struct Terminal {
 
 impl Terminal {
     pub(crate) fn stdout() -> Self {
-        let wanted = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         Self {
             out: BufWriter::new(Box::new(io::stdout())),
-            colour: wanted && io::stdout().is_terminal(),
+            colour: wreck_it_host::wants_colour() && io::stdout().is_terminal(),
         }
     }
 
@@ -78,40 +70,12 @@ impl Terminal {
         let _ = writeln!(self.out, "{json}");
     }
 
+    pub(crate) fn ring(&mut self) {
+        let _ = self.out.write_all(b"\x07");
+        self.flush();
+    }
+
     pub(crate) fn flush(&mut self) {
         let _ = self.out.flush();
-    }
-}
-
-/// `text` with no escape sequence, control character or line break, and nothing that a CI runner
-/// takes for a command: `::` at the start of a line, or `##[` and `##vso[` anywhere.
-pub(super) fn inert(text: &str) -> String {
-    let is_unsafe =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let mut text = text.replace('\t', "    ").replace(['\n', '\r'], " ");
-    if text.contains(is_unsafe) {
-        text = strip_ansi_escapes::strip_str(text).replace(is_unsafe, "");
-    }
-    if text.trim_start().starts_with("::") {
-        text = text.replacen("::", ": :", 1);
-    }
-    text.replace("##[", "## [").replace("##vso[", "## vso[")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn text_stays_text() {
-        for (text, shown) in [
-            ("\x1b[31mred\x1b[0m \x1b]0;title\x07ok\x08", "red ok"),
-            ("one\n::error::two\r", "one ::error::two "),
-            ("  ::stop-commands::x", "  : :stop-commands::x"),
-            ("a ##[error]b", "a ## [error]b"),
-            ("修理 🚀 std::io", "修理 🚀 std::io"),
-        ] {
-            assert_eq!(inert(text), shown);
-        }
     }
 }

@@ -16,6 +16,9 @@ use crate::{named, reply};
 
 /// How much of one tool call or result goes into the transcript.
 const TOOL_BYTES: usize = 4_000;
+/// How much of one tool call, and of all in one call of an agent, is kept for provenance.
+const CALL_BYTES: usize = 500;
+const ALL_CALLS_BYTES: usize = 1 << 20;
 /// How often an agent is asked before its replies are given up on.
 const ASKS: u32 = 3;
 
@@ -123,6 +126,8 @@ impl Attempt {
             estimate: None,
             retrying: None,
             is_mid_line: false,
+            model: None,
+            tool_calls: String::new(),
         };
         let outcome = self
             .supervisor(limit)
@@ -131,14 +136,18 @@ impl Attempt {
 
         witness.estimate.into_iter().for_each(|estimate| witness.charge(estimate));
         let has_worked = witness.has_worked || matches!(outcome, Ok(Some(Ok(_))));
-        let Witness { tab, transcript, retrying, .. } = witness;
+        let Witness { tab, transcript, retrying, model, tool_calls, .. } = witness;
         let (usage, said) = (tab.close(has_worked), transcript.finish());
         self.spent = Usage::total(self.spent.into_iter().chain(usage));
         self.emit(Event::AgentFinished {
             task: self.task.id.clone(),
             attempt: self.id,
             usage: self.spent,
+            call: Some(wreck_it_core::Call { role: call.role, agent: named(call.agent), model }),
         });
+        if !tool_calls.is_empty() {
+            files::append(&self.files.tool_calls(), tool_calls)?;
+        }
         let said = said?;
         let failed = |reason| Setback::new(SetbackKind::Agent, reason).with_detail(&said).into();
         match outcome? {
@@ -183,6 +192,9 @@ struct Witness<'a> {
     /// Why the agent is waiting for its service, if it is.
     retrying: Option<String>,
     is_mid_line: bool,
+    model: Option<String>,
+    /// A line of JSON for each.
+    tool_calls: String,
 }
 
 impl Witness<'_> {
@@ -200,6 +212,15 @@ impl Witness<'_> {
         self.write(
             format!("{start}{prefix}{}\n", text::excerpt(body.trim_end(), TOOL_BYTES)).as_bytes(),
         );
+    }
+
+    fn note_tool_call(&mut self, name: &str, input: &str) {
+        self.write_apart(&format!("> {name} "), input);
+        if self.tool_calls.len() < ALL_CALLS_BYTES {
+            let call = self.redact(&format!("{name} {input}"));
+            self.tool_calls +=
+                &format!("{}\n", serde_json::json!(text::excerpt(call.trim_end(), CALL_BYTES)));
+        }
     }
 
     fn charge(&mut self, usage: Usage) {
@@ -220,7 +241,8 @@ impl Observer for Witness<'_> {
         match activity {
             Activity::Text(piece) => self.write(piece.as_bytes()),
             Activity::Output(bytes) => self.write(bytes),
-            Activity::ToolCall { name, input } => self.write_apart(&format!("> {name} "), input),
+            Activity::Model(name) => self.model = Some(text::headline(&self.redact(name), 100)),
+            Activity::ToolCall { name, input } => self.note_tool_call(name, input),
             Activity::ToolResult(output) => self.write_apart("", output),
             Activity::Spent(usage) => self.charge(usage),
             Activity::Estimate(usage) => self.estimate = usage,

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use wreck_it_core::{
-    AttemptId, AttemptRecord, CommitId, Input, Need, Outcome, Role, Setback, SetbackKind, Status,
-    Task, TaskId, text,
+    AttemptId, AttemptRecord, CommitId, Input, Need, Role, SetbackKind, Status, Task, TaskId, text,
 };
 use wreck_it_host::{Result, files};
 
@@ -65,6 +64,7 @@ impl Dispatcher<'_> {
             memory: self.memory.recall(task)?,
             revision: replanning.revision,
             answers: record.answers.clone(),
+            notes: record.notes.clone(),
             ..general.context
         };
         let is_clean_gate = |input: &Input| {
@@ -141,14 +141,7 @@ impl Dispatcher<'_> {
 
     /// The attempt whose results stand for a task's.
     fn result_of(&self, id: &TaskId, rests_on: &[AttemptId]) -> Option<&AttemptRecord> {
-        self.backlog.history().task(id)?.own_attempts().find(|attempt| match &attempt.outcome {
-            Outcome::Completed(_) => true,
-            Outcome::Ended(Setback { kind, .. }, _) => {
-                *kind == SetbackKind::Findings
-                    || (*kind, attempt.role) == (SetbackKind::Rejected, Some(Role::Evaluator))
-            }
-            Outcome::Open(_) => rests_on.contains(&attempt.id),
-        })
+        self.backlog.history().task(id)?.result(|open| rests_on.contains(&open))
     }
 
     fn last_words_before(
@@ -232,10 +225,7 @@ impl Dispatcher<'_> {
         let landed = |(task, attempt): (&Task, &AttemptRecord)| Landed {
             id: task.id.clone(),
             description: task.description.clone(),
-            commit: match &attempt.outcome {
-                Outcome::Completed(completion) => completion.commit.clone(),
-                _ => attempt.candidate.clone(),
-            },
+            commit: attempt.commit().cloned(),
         };
         results.into_iter().map(landed).collect()
     }

@@ -43,12 +43,7 @@ impl Dispatcher<'_> {
             self.backlog.source_was_touched() && self.source_is_ours().await? && self.reread()?;
         if self.inbox.has_mail() {
             for command in self.backlog.serve(&self.inbox, self.writes_as_it_goes()?)? {
-                if command == Command::Stop {
-                    self.backlog.record(Event::Notice {
-                        text: "Stopping once the attempts in flight have finished.".to_owned(),
-                    })?;
-                    self.stop(StopReason::Stopped);
-                }
+                self.obey(&command)?;
                 changed = true;
             }
         }
@@ -56,6 +51,24 @@ impl Dispatcher<'_> {
             self.reschedule()?;
         }
         Ok(changed)
+    }
+
+    /// The backlog has seen to all other commands.
+    fn obey(&mut self, command: &Command) -> Result<()> {
+        match command {
+            Command::Stop => {
+                self.stop(StopReason::Stopped);
+                let text = "Stopping once the attempts in flight have finished.".to_owned();
+                self.backlog.record(Event::Notice { text })
+            }
+            Command::Pause if !self.is_paused() => self.backlog.record(Event::Paused),
+            Command::Resume if self.is_paused() => self.backlog.record(Event::Resumed),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn is_paused(&self) -> bool {
+        self.backlog.history().runs().last().is_some_and(|run| run.is_paused)
     }
 
     /// While the user is on another branch, a tracked task file is that branch's.

@@ -85,7 +85,7 @@ impl Dispatcher<'_> {
         if self.deadline.is_some_and(|deadline| now >= deadline) {
             self.run_out_of_time("was reached");
         }
-        if self.flights.is_empty() && self.is_waiting_for_provider() {
+        if self.flights.is_empty() && self.is_held_back() {
             self.weigh_the_wait(now);
         }
     }

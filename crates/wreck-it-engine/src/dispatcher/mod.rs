@@ -157,8 +157,7 @@ impl<'a> Dispatcher<'a> {
         loop {
             let advanced = self.advance().await;
             self.note_breakage(advanced);
-            if self.stages.is_empty() && self.flights.is_empty() && !self.is_waiting_for_provider()
-            {
+            if self.stages.is_empty() && self.flights.is_empty() && !self.is_held_back() {
                 // A command that arrived just now may give the run more to do.
                 match self.look_for_edits().await {
                     Ok(true) if self.stopping.is_none() => continue,

@@ -32,7 +32,7 @@ impl Dispatcher<'_> {
             return self.start_planner().await;
         }
         let mut has_looked = false;
-        while self.has_room() {
+        while self.has_room() && !self.is_paused() {
             let Some((start, cast)) = self.next_start() else { break };
             if !std::mem::replace(&mut has_looked, true) {
                 // An edit or a `stop` from a moment ago must count.
@@ -74,7 +74,8 @@ impl Dispatcher<'_> {
         (self.jobs > 1 || start.rests_on.len() == self.flights.len()).then_some((start, cast))
     }
 
-    pub(super) fn is_waiting_for_provider(&self) -> bool {
+    /// Whether there is work to start once a pause, or an agent's limit, has ended.
+    pub(super) fn is_held_back(&self) -> bool {
         self.has_room() && self.has_work()
     }
 
@@ -126,8 +127,9 @@ impl Dispatcher<'_> {
     /// Nothing else starts until the goal has been planned.
     async fn start_planner(&mut self) -> Result<()> {
         let cast = self.planners_cast(Timestamp::now()).and_then(Result::ok);
-        let Some((cast, goal)) =
-            cast.zip(self.goal.clone()).filter(|_| self.has_room() && self.flights.is_empty())
+        let Some((cast, goal)) = cast
+            .zip(self.goal.clone())
+            .filter(|_| self.has_room() && !self.is_paused() && self.flights.is_empty())
         else {
             return Ok(());
         };

@@ -27,6 +27,7 @@ pub(crate) struct Context {
     /// The re-planner's wording of it.
     pub(crate) revision: Option<String>,
     pub(crate) answers: Vec<(String, String)>,
+    pub(crate) notes: Vec<String>,
     /// The backlog, for the roles that add to it.
     pub(crate) outline: String,
 }
@@ -136,6 +137,7 @@ impl Page {
             "",
             paragraphs(context.answers.iter().map(answer)),
         );
+        self.section("Notes from the user", "", paragraphs(context.notes.clone()));
         let outputs =
             task.outputs.iter().map(|output| format!("{} ({})", output.path, output.kind));
         self.section("Files that the task must produce", "", bullets(outputs));

@@ -50,6 +50,17 @@ impl Ending {
         })
     }
 
+    /// This run and the one before it, as if they had been one.
+    #[must_use]
+    pub fn after(mut self, earlier: Self) -> Self {
+        let again: HashSet<_> = self.completed.iter().cloned().collect();
+        self.completed.splice(..0, earlier.completed.into_iter().filter(|id| !again.contains(id)));
+        self.attempts += earlier.attempts;
+        self.usage = Usage::total(earlier.usage.into_iter().chain(self.usage));
+        self.install = self.install.or(earlier.install);
+        self
+    }
+
     /// Whether all the work is done and where it should be.
     pub fn is_complete(&self) -> bool {
         self.unfinished().next().is_none() && self.side_branch.is_none() && self.unpushed.is_none()

@@ -14,12 +14,13 @@ pub use ending::{Ending, SideBranch};
 pub(crate) use push::Pusher;
 use tokio::sync::watch;
 use wreck_it_core::{Event, Problem, Refusal, Role, RunSetup, StopReason, Task, TaskId, Team};
-use wreck_it_host::Result;
 use wreck_it_host::files::{self, Lock};
+use wreck_it_host::{Result, Secrets};
 use wreck_it_store::{Backlog, Listener, Memory};
 
 use crate::Project;
 use crate::dispatcher::{Dispatcher, Tally};
+use crate::provenance::Archivist;
 use crate::round::Round;
 use crate::workshop::Workshop;
 
@@ -98,6 +99,15 @@ impl Run {
         &self.preview
     }
 
+    /// What a listener must keep out of all that it sends elsewhere.
+    pub fn secrets(&self) -> &Secrets {
+        &self.shop.secrets
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.project
+    }
+
     /// Works through the backlog. `interruption` resolves, with a signal's number, to end it early.
     ///
     /// An error means that the run did not begin. Whatever happens later is in the [`Ending`].
@@ -124,7 +134,8 @@ impl Run {
         let _running = claim(&project).await?;
         let writer = Lock::take(&shop.state.writer_lock()).await?;
         let mut backlog = Backlog::open(&project.source, &shop.state, writer)?;
-        backlog.listen(listener);
+        let archivist = Archivist::start(&project.work_dir, Arc::clone(&shop), backlog.history());
+        backlog.listen(archivist.overhear(listener));
         let memory = Memory::new(&project.work_dir, &shop.state);
         let start = shop.target.base().await?;
 
@@ -154,7 +165,10 @@ impl Run {
         };
         let worked: Result<StopReason> = working.await;
         let reason = worked.unwrap_or_else(|error| StopReason::Broken { problem: error.into() });
-        Ok(closing::close(&shop, backlog, tally, reason, &start, pusher, interruption).await)
+        let mut ending =
+            closing::close(&shop, backlog, tally, reason, &start, pusher, interruption).await;
+        ending.notes.extend(archivist.finish().await);
+        Ok(ending)
     }
 }
 

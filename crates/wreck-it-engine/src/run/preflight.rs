@@ -112,7 +112,7 @@ pub(crate) async fn equip(
     let pool = project.pool(&settings, branch.clone()).await?;
     let shop = Workshop {
         target: Target::new(Arc::clone(repo), branch).await?,
-        secrets: pool.secrets(),
+        secrets: project.secrets_of(&pool),
         subfolder: project.subfolder()?,
         source: project.source_in_repository(),
         source_file: project.source.path.file_name().unwrap_or_default().to_owned(),

@@ -70,7 +70,7 @@ async fn run_with(commits: &str) {
     let mut project = Project::open(".".as_ref(), None).await.unwrap();
     project.config.verify_command = Some("! grep -qs wrong a.txt".to_owned());
     let run = Run::prepare(project, Team::new(remote.clone()), Scope::default()).await.unwrap();
-    let ending = run.execute(Box::new(|_| {}), std::future::pending()).await.unwrap();
+    let ending = run.execute(Box::new(|_, _, _| {}), std::future::pending()).await.unwrap();
     assert_eq!(
         (ending.reason, ending.attempts, remote.calls.load(Ordering::Relaxed)),
         (StopReason::Finished, 2, 6)

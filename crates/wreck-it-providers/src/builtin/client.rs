@@ -2,26 +2,25 @@
 
 use std::error::Error;
 use std::io;
-use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
+use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{Response, Url};
 use serde_json::Value;
 use sse_stream::SseByteStream;
 use wreck_it_core::{Activity, AgentError, Observer, Problem, Provider};
+use wreck_it_host::http;
 
 use super::dialects::{Answer, Stop};
 use super::service::{Service, below};
 use crate::output::Lines;
 use crate::trouble::{Kind, Trouble};
 
-const CONNECTING: Duration = Duration::from_secs(15);
 /// A local model on a CPU can take this long over a prompt before it sends anything.
-const SILENCE: Duration = Duration::from_secs(15 * 60);
+pub(super) const SILENCE: Duration = Duration::from_secs(15 * 60);
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 
 pub(super) struct Client {
@@ -33,7 +32,7 @@ pub(super) struct Client {
 
 impl Client {
     pub(super) fn new(service: Service) -> Result<Self, Problem> {
-        let http = http_client(&service.endpoint).map_err(|error| {
+        let http = http::client(&service.endpoint, SILENCE).map_err(|error| {
             let message = format!("cannot connect to {}: {}", service.address(), cause_of(&error));
             service.explain(Problem::new(message, "Install your system's CA certificates."))
         })?;
@@ -116,7 +115,7 @@ impl Client {
         let cause = cause_of(error);
         // A network comes back by itself. A local server that was never started does not.
         let is_absent = error.is_connect()
-            && is_local(&self.service.endpoint)
+            && http::is_local(&self.service.endpoint)
             && !self.was_reached.load(Relaxed);
         let kind = match () {
             () if error.is_builder() => Kind::Credentials,
@@ -125,29 +124,6 @@ impl Client {
         };
         Trouble::new(kind, cause)
     }
-}
-
-pub(super) fn http_client(endpoint: &Url) -> reqwest::Result<reqwest::Client> {
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("wreck-it/", env!("CARGO_PKG_VERSION")))
-        // A redirect would take the key along.
-        .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(CONNECTING)
-        .read_timeout(SILENCE);
-    if is_local(endpoint) {
-        builder = builder.no_proxy();
-    }
-    if endpoint.scheme() == "http" {
-        // Spares loading the system's certificates, which a small container may not have.
-        builder = builder.tls_certs_only([]);
-    }
-    builder.build()
-}
-
-fn is_local(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost"
-        || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback() || ip.is_unspecified())
 }
 
 fn bounded(response: Response) -> impl Stream<Item = io::Result<Bytes>> + Unpin {

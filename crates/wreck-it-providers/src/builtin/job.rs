@@ -104,7 +104,12 @@ impl<'a> Job<'a> {
     async fn use_tools(&mut self, answer: &Answer) -> Vec<String> {
         let mut results = Vec::new();
         for call in &answer.calls {
-            self.observer.observe(Activity::ToolCall { name: &call.name, input: &call.arguments });
+            let arguments =
+                serde_json::from_str(&call.arguments).unwrap_or(call.arguments.as_str().into());
+            self.observer.observe(Activity::ToolCall {
+                name: &call.name,
+                input: &crate::output::tool_input(&arguments),
+            });
             let output = self.tools.call(&call.name, &call.arguments).await;
             // Redacted first, so that the cut cannot leave half of a secret.
             let output =

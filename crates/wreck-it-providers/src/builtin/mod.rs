@@ -10,8 +10,8 @@ mod tools;
 pub(crate) use dialects::anthropic_usage;
 pub(crate) use service::{RETIREMENT, find_key, find_ollama};
 use wreck_it_core::{
-    Agent, AgentError, AgentSettings, Metering, Observer, Profile, Provider, Refusal, Request,
-    async_trait,
+    Activity, Agent, AgentError, AgentSettings, Metering, Observer, Profile, Provider, Refusal,
+    Request, async_trait,
 };
 use wreck_it_host::process::Confinement;
 
@@ -86,6 +86,7 @@ impl Agent for BuiltIn {
         request: &Request<'_>,
         observer: &mut dyn Observer,
     ) -> Result<String, AgentError> {
+        observer.observe(Activity::Model(&self.client.service.model));
         let job = Job::new(self, request, observer);
         job.map_err(|error| AgentError::Unusable(error.into()))?.run().await
     }

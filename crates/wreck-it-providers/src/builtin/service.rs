@@ -6,7 +6,7 @@ use reqwest::Url;
 use serde_json::{Value, json};
 use wreck_it_core::{AgentSettings, Problem, Provider, Refusal, text};
 
-use super::client::http_client;
+use super::client::SILENCE;
 use super::dialects::{self, Dialect};
 use crate::output::items;
 use crate::variable;
@@ -213,7 +213,7 @@ pub(crate) async fn find_ollama() -> Option<String> {
 }
 
 async fn ask_ollama(endpoint: &Url, path: &str, body: Option<Value>) -> Option<Value> {
-    let (http, url) = (http_client(endpoint).ok()?, below(endpoint, path));
+    let (http, url) = (wreck_it_host::http::client(endpoint, SILENCE).ok()?, below(endpoint, path));
     let request = match body {
         Some(body) => http.post(url).body(body.to_string()),
         None => http.get(url),

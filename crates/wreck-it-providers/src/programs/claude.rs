@@ -126,6 +126,10 @@ impl Claude {
     fn note_call(&mut self, message: &Value, session: &mut Session) {
         let (id, model) = (plain(&message["id"]), plain(&message["model"]));
         if message["usage"].is_object() && !self.calls.contains_key(id.as_ref()) {
+            // Later calls may be those of helpers, on a smaller model.
+            if self.calls.is_empty() {
+                session.model(&model);
+            }
             let usage = estimate(&model, anthropic_usage(&message["usage"]), session);
             self.calls.insert(id.into(), (model.into(), usage));
         }

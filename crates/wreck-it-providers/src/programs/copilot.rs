@@ -93,6 +93,7 @@ impl Adapter for Copilot {
         let file = self.folder.as_ref().map(|folder| folder.path().join(USAGE_FILE));
         let report: Value = file.and_then(|file| files::read_json(&file).ok()?).unwrap_or_default();
         let models = report["modelMetrics"].as_object().into_iter().flatten();
+        models.clone().for_each(|(model, _)| session.model(model));
         let used = models.map(|(model, metrics)| {
             let [input_tokens, cache_read_tokens, cache_write_tokens, output_tokens] =
                 ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"]

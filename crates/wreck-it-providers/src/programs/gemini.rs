@@ -48,6 +48,7 @@ impl Adapter for Gemini {
 
     fn read(&mut self, event: &Value, session: &mut Session) {
         match plain(&event["type"]).as_ref() {
+            "init" => session.model(&plain(&event["model"])),
             // It also echoes the prompt, as the user's.
             "message" if event["role"] == "assistant" => session.text(&event["content"]),
             "tool_use" => session.tool_call(&event["tool_name"], &event["parameters"]),

@@ -179,6 +179,7 @@ impl<A: Adapter> Agent for Driver<A> {
             setup.line.as_deref().map_or_else(|| Program::new(&setup.program), Program::shell);
         let program = adapter.command(program.under(request.launch), setup, request, &session);
         let program = program.map_err(unusable)?.args(&setup.args).input_from(input);
+        setup.model.iter().for_each(|model| session.model(model));
         adapter.begin(request, &mut session);
 
         let (mut events, mut log) = (Lines::default(), Lines::default());

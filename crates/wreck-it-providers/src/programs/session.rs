@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use wreck_it_core::{Activity, AgentError, Observer, Usage, text};
 
 use super::guess::Guess;
-use crate::output::{Tail, plain};
+use crate::output::{Tail, plain, tool_input};
 use crate::prices::Prices;
 use crate::trouble::{Kind, Trouble};
 
@@ -95,6 +95,12 @@ impl<'a> Session<'a> {
         }
     }
 
+    pub(super) fn model(&mut self, name: &str) {
+        if !name.is_empty() {
+            self.observer.observe(Activity::Model(name));
+        }
+    }
+
     /// The service is answering.
     pub(super) fn progress(&mut self) {
         (self.has_answered, self.refusals) = (true, 0);
@@ -123,7 +129,7 @@ impl<'a> Session<'a> {
     pub(super) fn tool_call(&mut self, name: &Value, input: &Value) {
         self.progress();
         (self.message, self.is_mid_work) = (Tail::default(), true);
-        let input = plain(input.get("command").unwrap_or(input));
+        let input = tool_input(input);
         self.observer.observe(Activity::ToolCall { name: &plain(name), input: &input });
         if let Some(guess) = &mut self.guess {
             let so_far = self.prices.of_total(None, guess.add_call(input.len()));

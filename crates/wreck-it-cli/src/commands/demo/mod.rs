@@ -9,9 +9,11 @@ use wreck_it_core::{Problem, Team};
 use wreck_it_engine::{Run, Scope};
 use wreck_it_host::process::Program;
 use wreck_it_host::{IoContext, files};
+use wreck_it_report::Receivers;
 
 use crate::args::Place;
 use crate::exit::{Exit, Outcome};
+use crate::supervise::{self, Job};
 use crate::view::{self, Format, Terminal};
 
 const PROJECT: &[(&str, &str)] = &[
@@ -34,7 +36,7 @@ const GIT_SETUP: &[&str] = &[
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// Print plain lines, even on a terminal
+    /// Print plain lines, and do not take the terminal over
     #[arg(long)]
     headless: bool,
 }
@@ -59,10 +61,15 @@ pub(crate) async fn execute(args: Args) -> Outcome {
     terminal.flush();
 
     let place = Place { work_dir: Some(repo), task_file: None };
-    let run =
-        Run::prepare(place.open().await?, Team::new(Arc::new(agent::Scripted)), Scope::default())
-            .await?;
-    let exit = super::run::watch(run, &place, Format::Text, args.headless).await?;
+    let prepare = async || {
+        let team = Team::new(Arc::new(agent::Scripted));
+        Ok(Job {
+            run: Run::prepare(place.open().await?, team, Scope::default()).await?,
+            receivers: Receivers::default(),
+        })
+    };
+    let exit =
+        supervise::show(prepare().await?, prepare, &place, Format::Text, args.headless).await?;
     if exit == Exit::DONE {
         terminal.line(&format!(
             "  {}  # see the wrong try, and how it was caught",

@@ -63,9 +63,7 @@ pub(super) async fn submit(project: &Project, args: Args) -> Result<TaskId, Prob
         labels,
         agent,
     } = args;
-    let description = text.or(description).filter(|text| !text.trim().is_empty());
-    let description = description
-        .ok_or_else(|| Problem::new("the description is empty", "Say what is to be done."))?;
+    let description = text.or(description).unwrap_or_default();
     let id = chosen.clone().map_or_else(|| next_number(project), Ok)?;
     let mut task = Task {
         depends_on,

@@ -3,22 +3,25 @@
 //! The journal is the truth about what wreck-it did, and the source about what the user wants. The
 //! source's statuses are a view of the journal until a person changes one.
 
+mod follower;
+
 use std::path::Path;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use wreck_it_core::{
-    Command, Entry, Event, History, Listing, Plan, Problem, Status, StatusChange, Task, TaskId,
-    TaskRecord,
+    Command, Entry, Event, History, Listing, Plan, Problem, Sighting, Status, StatusChange, Task,
+    TaskId, TaskRecord,
 };
 use wreck_it_host::Result;
 use wreck_it_host::files::{Lock, Stamp};
 
+pub use self::follower::Follower;
 use crate::journal::{self, Journal};
 use crate::{Inbox, Source, StateDir};
 
-/// Hears each event once it is recorded.
-pub type Listener = Box<dyn FnMut(&Entry) + Send + Sync>;
+/// Hears each event once it is recorded, with the tasks and their history as they then are.
+pub type Listener = Box<dyn FnMut(&Entry, &Plan, &History) + Send + Sync>;
 
 pub struct Backlog {
     source: Source,
@@ -61,7 +64,7 @@ impl Backlog {
             lines,
             history,
             journal,
-            listener: Box::new(|_| {}),
+            listener: Box::new(|_, _, _| {}),
         }
     }
 
@@ -95,7 +98,7 @@ impl Backlog {
             journal.append(&entry)?;
         }
         self.history.apply(&entry);
-        (self.listener)(&entry);
+        (self.listener)(&entry, &self.plan, &self.history);
         Ok(())
     }
 
@@ -111,8 +114,16 @@ impl Backlog {
         self.take_in(self.stamp, listing)
     }
 
-    fn take_in(&mut self, stamp: Stamp, Listing { mut tasks, lines }: Listing) -> Result<bool> {
-        let edits = self.history.edits_in(&tasks);
+    fn take_in(&mut self, stamp: Stamp, listing: Listing) -> Result<bool> {
+        self.take_in_with(self.history.edits_in(&listing.tasks), stamp, listing)
+    }
+
+    fn take_in_with(
+        &mut self,
+        edits: Vec<Sighting>,
+        stamp: Stamp,
+        Listing { mut tasks, lines }: Listing,
+    ) -> Result<bool> {
         let is_listed = |added: &&Task| tasks.iter().any(|task| task.id == added.id);
         let (written, added): (Vec<_>, Vec<_>) =
             self.history.unwritten().iter().partition(is_listed);
@@ -184,7 +195,8 @@ impl Backlog {
     /// Whether [`Self::apply`] would accept a command.
     pub fn vet(&self, command: &Command) -> Result<(), Problem> {
         match command {
-            Command::Stop => Ok(()),
+            Command::Stop | Command::Pause | Command::Resume => Ok(()),
+            Command::Note { task, .. } => self.plan.find(task).map(drop),
             Command::Retry { tasks } | Command::SetStatus { tasks, .. } => {
                 tasks.iter().try_for_each(|id| self.plan.find(id).map(drop))
             }
@@ -196,7 +208,16 @@ impl Backlog {
                     "`wreck-it status` shows those that are.",
                 ))
             }
+            Command::Answer { text, .. } if text.trim().is_empty() => {
+                Err(Problem::new("the answer is empty", "Say what the agent is to do."))
+            }
             Command::Answer { .. } => Ok(()),
+            Command::AddTask { task } if task.description.trim().is_empty() => {
+                Err(Problem::new("the description is empty", "Say what is to be done."))
+            }
+            Command::AddTask { task } if let Some(feature) = task.unsupported() => {
+                Err(Problem::new(format!("a task cannot have {feature}"), "Leave that out."))
+            }
             Command::AddTask { task } if self.plan.position(&task.id).is_some() => {
                 Err(Problem::new(
                     format!("there is already a task \"{}\"", task.id),
@@ -215,7 +236,10 @@ impl Backlog {
     pub fn apply(&mut self, command: &Command) -> Result<()> {
         self.vet(command)?;
         match command {
-            Command::Stop => Ok(()),
+            Command::Stop | Command::Pause | Command::Resume => Ok(()),
+            Command::Note { task, text } => {
+                self.record(Event::NoteLeft { task: task.clone(), text: text.clone() })
+            }
             Command::Retry { tasks } => self.set_status(tasks, Status::Pending),
             Command::SetStatus { tasks, status } => self.set_status(tasks, *status),
             Command::Answer { task, text } => {
@@ -242,7 +266,7 @@ impl Backlog {
     pub fn serve(&mut self, inbox: &Inbox, write_statuses: bool) -> Result<Vec<Command>> {
         let mut served = Vec::new();
         for (letter, command) in inbox.waiting()? {
-            let shows_at_once = write_statuses && command != Command::Stop;
+            let shows_at_once = write_statuses && !command.steers_the_run();
             let reply = self.apply(&command).and_then(|()| {
                 served.push(command);
                 if shows_at_once { self.write_statuses() } else { Ok(()) }
