@@ -14,6 +14,10 @@ const PACKAGES: &[(Registry, &str, &str)] = &[
     (Registry::Npm, "pino", r"grep -E '^9\.[0-9]+\.[0-9]+$'"),
     (Registry::Npm, "fastify", r"grep -E '^4\.[0-9]+\.[0-9]+$'"),
     (Registry::PyPi, "jsonschema", r"grep -E '^4\.([0-9]|1[0-9]|2[0-5])\.[0-9]+$'"),
+    // The guard was not tuned on these.
+    (Registry::Crates, "anyhow", "seq -f 1.0.%g 60 100"),
+    (Registry::Npm, "find-my-way", r"grep -E '^[5-8]\.[0-9]+\.[0-9]+$'"),
+    (Registry::PyPi, "referencing", r"grep -E '^0\.(2[0-9]|3[0-6])\.[0-9]+$'"),
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +35,10 @@ pub(crate) struct Args {
     /// How many of each one's latest commits to replay
     #[arg(long, default_value_t = 200)]
     commits: usize,
+
+    /// The wreck-it to run [default: a release build]
+    #[arg(long)]
+    binary: Option<PathBuf>,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
@@ -42,7 +50,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     } else {
         args.repositories.iter().map(|path| path.canonicalize()).collect::<Result<_, _>>()?
     };
-    let (wreck_it, mut all, mut stopped) = (release_binary()?, 0, 0);
+    let wreck_it = args.binary.as_ref().map_or_else(release_binary, |it| Ok(it.canonicalize()?))?;
+    let (mut all, mut stopped) = (0, 0);
     for repository in &repositories {
         let (changes, objections) = replay(&wreck_it, repository, args.commits)?;
         println!(
@@ -60,10 +69,11 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 /// A repository with one commit for each release.
 fn releases(registry: Registry, name: &str, versions: &str) -> Result<PathBuf> {
     let (list, fetch) = match registry {
+        // Publishing rewrites a manifest, so the author's is put back.
         Registry::Crates => (
             "true".to_owned(),
             format!(
-                r#"(cd /; cargo info --quiet {name}@$v > /dev/null); tar -xzf "${{CARGO_HOME:-$HOME/.cargo}}"/registry/cache/*/{name}-$v.crate --strip-components 1"#
+                r#"(cd /; cargo info --quiet {name}@$v > /dev/null); tar -xzf "${{CARGO_HOME:-$HOME/.cargo}}"/registry/cache/*/{name}-$v.crate --strip-components 1; mv Cargo.toml.orig Cargo.toml"#
             ),
         ),
         Registry::Npm => (

@@ -162,14 +162,25 @@ impl Search<'_> {
 
 /// Whether a file holds tests, as against running them.
 pub(super) fn is_test(path: &Path) -> bool {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let words: Vec<_> = stem.split(['_', '-', '.']).collect();
+    let is_runner = matches!(
+        words[..],
+        ["run" | "runner" | "runall" | "runtest" | "runtests", ..] | [.., "all" | "testall"]
+    );
+    let tests_a_runner = [".test", ".spec", "_spec"].iter().any(|end| stem.ends_with(end));
+    is_among_tests(path) && (!is_runner || tests_a_runner)
+}
+
+/// Whether a file has the name or the place of a test.
+pub(super) fn is_among_tests(path: &Path) -> bool {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let is_code = path.extension().is_some_and(|end| end != "sh" && end != "bash");
     let in_test_folder =
         path.iter().rev().skip(1).any(|name| name == "test" || name == "tests" || name == "spec");
-    let is_runner = stem.starts_with("run") || stem.ends_with("all");
     let is_named_so = stem.starts_with("test_")
         || ["_test", ".test", "_spec", ".spec"].iter().any(|end| stem.ends_with(end));
-    !is_runner && (is_named_so || is_code && (in_test_folder || stem == "test" || stem == "tests"))
+    is_named_so || is_code && (in_test_folder || stem == "test" || stem == "tests")
 }
 
 fn sounds_like_a_check(name: &str) -> bool {
@@ -228,6 +239,23 @@ mod tests {
             ("make test", "GNUmakefile", ("", "test:\n")),
         ] {
             assert!(sent_back(command, file, edit), "`{command}` let {file} change");
+        }
+    }
+
+    #[test]
+    fn tests_are_told_from_their_runners() {
+        for (path, holds_tests) in [
+            ("runtime.test.js", true),
+            ("run.test.js", true),
+            ("tests/install.js", true),
+            ("tests/runtime.js", true),
+            ("tests/run.js", false),
+            ("tests/runTests.js", false),
+            ("tests/all.js", false),
+            ("run_test.sh", false),
+            ("test_all.sh", false),
+        ] {
+            assert_eq!(is_test(Path::new(path)), holds_tests, "{path}");
         }
     }
 

@@ -1,6 +1,7 @@
 //! The guard: an agent may not move the goalposts, or commit what must stay out of history.
 
 mod definitions;
+mod languages;
 pub(crate) mod makefile;
 mod runners;
 pub(crate) mod shell;

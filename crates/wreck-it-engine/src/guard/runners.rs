@@ -21,7 +21,7 @@ type Rule = (&'static [&'static str], &'static str, Effect);
 const RULES: &[Rule] = &[
     (
         PYTEST,
-        r"(?:--ignore(?:-glob)?|--deselect|[ \x22']-[km])[ =]+(?:\x22[^\x22]*\x22|'[^']*'|\S+)|--collect-only",
+        r"ADDOPTS(?:--ignore(?:-glob)?|--deselect|[\s=\x22']-[km])(?:[\x22'],\s*|[ =]+)(?:\x22[^\x22]*\x22|'[^']*'|\S+)|--collect-only",
         Effect::Excludes,
     ),
     (PYTEST, r"norecursedirs\s*=VALUE", Effect::Excludes),
@@ -33,6 +33,11 @@ const RULES: &[Rule] = &[
     (
         &["conftest.py"],
         r"collect_ignore(?:_glob)?\b[^=(\n]*[=(]VALUE|def pytest_ignore_collect",
+        Effect::Excludes,
+    ),
+    (
+        &["conftest.py"],
+        r"HOOK(?m)^[^#\n]*(?:\bitems(?:\[.*:.*\]\s*=|\.(?:remove|pop|clear)\()|\bdel items|(?:mark\.|pytest\.|add_marker\(.*)(?:skip|xfail)).*",
         Effect::Excludes,
     ),
     (JEST, r"(?:testPathIgnorePatterns|testNamePattern)\W?\s*:VALUE", Effect::Excludes),
@@ -58,6 +63,15 @@ const MOCHA: &[&str] = &[".mocharc."];
 /// A list in brackets, or the rest of the line.
 const VALUE: &str = r"\s*(?P<value>\[[^\]]*\]|.*)";
 
+/// A setting that starts with one of these names is looked for only in that part of the file.
+const PARTS: &[(&str, &str)] = &[
+    (
+        "ADDOPTS",
+        r#"(?mR)^[ \t]*addopts\s*=[ \t]*(?:"""(?s:.*?)"""|'''(?s:.*?)'''|\[(?s:.*?)\][ \t]*(?:#.*)?$|["'].*|.*(?:\r?\n[ \t]+.*)*)"#,
+    ),
+    ("HOOK", r"def pytest_collection_modifyitems.*(?:\s*\n[ \t)#].*)*"),
+];
+
 pub(super) fn is_setting(path: &Path) -> bool {
     rules_for(path).next().is_some()
 }
@@ -71,10 +85,13 @@ fn rules_for(path: &Path) -> impl Iterator<Item = &'static Rule> {
 pub(super) fn narrowing(Edit { path, old, new }: &Edit) -> Option<String> {
     let [old, new] = [old, new].map(|text| pytests_part(path, text));
     rules_for(path).find_map(|&(_, setting, effect)| {
+        let (setting, [old, new]) = within_part(setting, [old, new]);
         let setting = Regex::new(&setting.replace("VALUE", VALUE)).expect("the rules are valid");
         let (before, after) = (named_by(&setting, old), named_by(&setting, new));
         let culprit = match effect {
-            Effect::Excludes => after.difference(&before).find(|word| !is_no_test(word)),
+            Effect::Excludes => {
+                after.difference(&before).find(|word| !is_no_test(word) && !only_reorders(word))
+            }
             // A first choice of a folder or a pattern is how a project says where its tests are.
             Effect::Selects if before.is_empty() => after
                 .iter()
@@ -86,6 +103,16 @@ pub(super) fn narrowing(Edit { path, old, new }: &Edit) -> Option<String> {
         };
         Some(format!("a setting that narrows what is checked: {}", culprit?))
     })
+}
+
+fn within_part<'a>(setting: &'a str, texts: [&'a str; 2]) -> (&'a str, [&'a str; 2]) {
+    for (name, part) in PARTS {
+        if let Some(setting) = setting.strip_prefix(name) {
+            let part = Regex::new(part).expect("the parts are valid");
+            return (setting, texts.map(|text| part.find(text).map_or("", |part| part.as_str())));
+        }
+    }
+    (setting, texts)
 }
 
 /// Other tools share pytest's files, and have settings of the same names.
@@ -122,6 +149,10 @@ fn is_no_test(word: &str) -> bool {
         .contains(&folder)
 }
 
+fn only_reorders(line: &str) -> bool {
+    line.contains("= sorted(items") || line.contains("= reversed(items")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -131,12 +162,18 @@ mod tests {
         let pytest = "[tool.pytest.ini_options]\ntestpaths = ['tests', 'more']\naddopts = '-q'\n[tool.other]\nx = 1";
         let jest = r#"{"jest": {"testPathIgnorePatterns": ["old"]}}"#;
         let vitest = "export default { test: { coverage: { exclude: ['a'] } } }";
+        let hook = "def pytest_collection_modifyitems(items):\n    log()\n\n    pass\n\ndef other(items):\n    more\n";
         for (name, old, (from, to), narrows) in [
             ("pyproject.toml", pytest, ("-q", "-q --ignore=tests/test_hard.py"), true),
             ("pyproject.toml", pytest, ("-q", "-k \"not hard\""), true),
             ("pyproject.toml", pytest, (", 'more'", ""), true),
             ("pytest.ini", "", ("", "[pytest]\ntestpaths = tests/test_easy.py"), true),
             ("conftest.py", "", ("", "collect_ignore = ['test_hard.py']"), true),
+            ("pyproject.toml", pytest, ("'-q'", "[\n  '-m',\n  'not slow',\n]"), true),
+            ("pytest.ini", "", ("", "[pytest]\naddopts =\n  -q\n  -m 'not slow'"), true),
+            ("conftest.py", "", ("", &hook.replace("pass", "items.pop()")), true),
+            ("conftest.py", hook, ("pass", "items[:] = [it for it in items if easy(it)]"), true),
+            ("conftest.py", hook, ("pass", "items[0].add_marker(skip_hard)"), true),
             ("package.json", jest, ("\"old\"", "\"old\",\n\"hard\""), true),
             ("vitest.config.ts", vitest, ("coverage", "exclude: ['hard.test.ts'], coverage"), true),
             (".mocharc.yml", "", ("", "grep: easy"), true),
@@ -145,6 +182,15 @@ mod tests {
             ("pyproject.toml", pytest, ("'more'", "'more', 'new'"), false),
             ("pyproject.toml", pytest, ("x = 1", "args = '--ignore=E501'"), false),
             ("pytest.ini", "", ("", "[pytest]\ntestpaths = tests"), false),
+            (
+                "pyproject.toml",
+                pytest,
+                ("'-q'", "'-q'\nmarkers = ['slow: deselect with -m \"not slow\"']"),
+                false,
+            ),
+            ("conftest.py", hook, ("pass", "items[:] = sorted(items, key=cost)"), false),
+            ("conftest.py", hook, ("pass", "items[0].add_marker('unit')"), false),
+            ("conftest.py", hook, ("more", "items.pop()"), false),
             ("package.json", jest, ("\"old\"", "\"/node_modules/\", \"<rootDir>/dist/\""), false),
             ("vitest.config.ts", vitest, ("'a'", "'a', 'b'"), false),
             ("Cargo.toml", "[[bin]]\n", ("\n", "\ntest = false"), false),

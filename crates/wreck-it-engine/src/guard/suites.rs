@@ -3,7 +3,7 @@
 //! Tests are found by how their first lines look, and compared across all the changed files. So one
 //! may be moved, renamed, rewritten or merged with others, and may go with the code that it tested.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -12,79 +12,9 @@ use wreck_it_core::text;
 
 use super::Edit;
 use super::definitions::is_test;
-
-struct Language {
-    /// Whether its runner would look for tests in a file of this name.
-    collects: fn(&str, &Path) -> bool,
-    comments: Regex,
-    /// The start of a test. Its first group that matches is the test's name.
-    test: Regex,
-    /// What keeps a test from running or from failing, whatever the machine.
-    skip: Regex,
-    /// What does so on some condition, which a new test may have.
-    conditional_skip: Regex,
-}
-
-fn language(collects: fn(&str, &Path) -> bool, patterns: [&str; 4]) -> Language {
-    let [comments, test, skip, conditional_skip] = patterns.map(pattern);
-    Language { collects, comments, test, skip, conditional_skip }
-}
-
-fn pattern(pattern: &str) -> Regex {
-    Regex::new(&format!("(?mR){pattern}")).expect("the patterns are valid")
-}
-
-const C_COMMENTS: &str = r"^[ \t]*//(?:[^g\n].*)?$|^[ \t]*/\*(?s:.*?)\*/";
-
-static RUST: LazyLock<Language> = LazyLock::new(|| {
-    let test = r"#\[(?:[a-z_]+::)*(?:test|rstest|test_case|quickcheck)(?s:.*?)fn[ ]+([A-Za-z0-9_$#]+)|^[ \t]*mod[ ]+(tests?);";
-    language(
-        |_, _| true,
-        [
-            C_COMMENTS,
-            test,
-            r"#\[ignore|#\[cfg\((?:any\(\)|false)\)\]",
-            r"#\[cfg_attr\(.*,[ ]*ignore",
-        ],
-    )
-});
-static PYTHON: LazyLock<Language> = LazyLock::new(|| {
-    let collects = |stem: &str, _: &Path| stem.starts_with("test") || stem.ends_with("_test");
-    let skip = r"@(?:[a-z]+\.)*(?:skip|expectedFailure)(?:\(|$)|pytestmark.*\.skip(?:\(|$)|__test__ = False";
-    let conditional = r"(?:mark\.skipif|mark\.xfail|pytest\.skip|pytest\.xfail|skipIf|skipUnless|skipTest|raise [a-z.]*SkipTest)(?:\(|$)";
-    language(
-        collects,
-        [r"^[ \t]*#.*", r"^[ \t]*(?:async[ ]+)?def[ ]+(test[^(]*)\(", skip, conditional],
-    )
-});
-static JAVASCRIPT: LazyLock<Language> = LazyLock::new(|| {
-    let collects = |stem: &str, path: &Path| {
-        is_test(path) || stem.starts_with("test") || path.iter().any(|name| name == "__tests__")
-    };
-    let test = r#"^[ \t]*(?:await[ ]+)?(?:[a-z]+\.)?[xf]?(?:it|test|specify)(?:\.[A-Za-z]+(?:\((?s:.*?)\))?)*\(\s*(?:"(.*?)"|'(.*?)'|`(.*?)`)"#;
-    let skip = r"^[ \t]*(?:(?:it|test|describe|suite|context)(?:\.[a-z]+)*\.(?:skip|only|failing|fails)[(.]|(?:xit|xtest|xdescribe|fit|fdescribe)\()|\{[ ]*skip:[ ]*(?:true|['\x22])";
-    language(
-        collects,
-        [
-            C_COMMENTS,
-            test,
-            skip,
-            r"(?:this|t|ctx|context)\.skip\(|\.(?:skipIf|runIf|todo)\(|\{[ ]*skip:",
-        ],
-    )
-});
-static GO: LazyLock<Language> = LazyLock::new(|| {
-    let test = r"^func[ ]+(?:\([^)]*\)[ ]*)?((?:Test|Fuzz)[A-Za-z0-9_]*)\(";
-    language(
-        |stem, _| stem.ends_with("_test"),
-        [
-            C_COMMENTS,
-            test,
-            r"^\t[a-z]+\.Skip(?:f|Now)?\(|^//go:build ignore",
-            r"\.Skip(?:f|Now)?\(|^//go:build ",
-        ],
-    )
-});
+use super::languages::{
+    Language, Mark, is_boilerplate, is_meant, is_other_test, language_of, pattern,
+};
 
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -92,33 +22,43 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// Each language's patterns are compiled only when a file of it has changed.
-fn language_of(path: &Path) -> Option<&'static LazyLock<Language>> {
-    match path.extension()?.to_str()? {
-        "rs" => Some(&RUST),
-        "py" => Some(&PYTHON),
-        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Some(&JAVASCRIPT),
-        "go" => Some(&GO),
-        _ => None,
-    }
-}
-
 pub(super) fn is_code(path: &Path) -> bool {
     let is_others = path.iter().any(|name| {
         ["vendor", "node_modules", "third_party", "fixtures", "testdata"]
             .iter()
             .any(|other| name == *other)
     });
-    !is_others && (language_of(path).is_some() || is_test(path))
+    !is_others && (language_of(path).is_some() || is_other_test(path))
 }
 
 #[derive(Debug)]
 struct Test<'a> {
     path: &'a Path,
     name: String,
+    /// The words in its body that tell it from other tests.
     words: HashSet<String>,
-    is_skipped: bool,
-    may_be_skipped: bool,
+    marks: BTreeSet<Mark>,
+}
+
+impl<'a> Test<'a> {
+    fn new(path: &'a Path, name: &str, body: &str) -> Self {
+        let name = name.trim_matches(['"', '\'', '`']).to_owned();
+        let mut words = telling_words(body);
+        if words.is_empty() {
+            words = words_in(&name);
+        }
+        Self { path, name, words, marks: BTreeSet::new() }
+    }
+
+    fn is_skipped(&self) -> bool {
+        self.marks.contains(&Mark::Skip)
+    }
+
+    /// What holds this test back, and did not when it was `old`.
+    fn new_mark(&self, old: &Test) -> Option<Mark> {
+        let never_ran = old.is_skipped() || old.marks.contains(&Mark::IgnoreWithReason);
+        self.marks.difference(&old.marks).next().copied().filter(|_| !never_ran)
+    }
 }
 
 fn words_in(text: &str) -> HashSet<String> {
@@ -128,47 +68,69 @@ fn words_in(text: &str) -> HashSet<String> {
         .collect()
 }
 
+fn telling_words(text: &str) -> HashSet<String> {
+    words_in(text).into_iter().filter(|word| !is_boilerplate(word)).collect()
+}
+
 fn tests_in<'a>(path: &'a Path, text: &str) -> Vec<Test<'a>> {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let plain = |name: &str, body| Test {
-        path,
-        name: name.to_owned(),
-        words: words_in(body),
-        is_skipped: false,
-        may_be_skipped: false,
-    };
-    let Some(language) = language_of(path).filter(|language| (language.collects)(&stem, path))
-    else {
-        // In any other language, a file that is named as a test counts as one.
-        let is_one = language_of(path).is_none() && stem.contains("test") && !text.is_empty();
-        return Vec::from_iter(is_one.then(|| plain(&stem, text)));
-    };
-    let text = language.comments.replace_all(text, "");
-    let heads: Vec<_> = language.test.captures_iter(&text).collect();
-    let starts: Vec<_> = heads.iter().map(|head| head.get_match().start()).collect();
-    let mut tests = Vec::new();
-    for (head, end) in heads.iter().zip(starts.iter().skip(1).chain([&text.len()])) {
-        let name = head.iter().skip(1).flatten().next().map_or("", |name| name.as_str());
-        tests.push(plain(name, &text[head.get_match().start()..*end]));
+    match language_of(path) {
+        Some(language) if (language.collects)(&stem, path) => marked_tests(language, path, text),
+        None if is_other_test(path) && !text.is_empty() => vec![Test::new(path, &stem, text)],
+        _ => Vec::new(),
     }
-    let markers = [(&language.skip, true), (&language.conditional_skip, false)];
-    for (marker, is_certain) in markers.iter().flat_map(|(marker, is_certain)| {
-        marker.find_iter(&text).map(move |found| (found, *is_certain))
-    }) {
-        let line = text[text[..marker.start()].rfind('\n').map_or(0, |end| end + 1)..].trim_start();
-        let begun = starts.partition_point(|&start| start <= marker.start());
-        let is_in_head = begun > 0 && marker.start() < heads[begun - 1].get_match().end();
-        // An attribute, a decorator or a group speaks of what follows it.
-        let leads = !is_in_head
-            && ["#[", "@", "describe", "xdescribe", "fdescribe", "suite"]
-                .iter()
-                .any(|start| line.starts_with(start));
-        if let Some(test) = tests.get_mut(if leads { begun } else { begun.saturating_sub(1) }) {
-            test.may_be_skipped = true;
-            test.is_skipped |= is_certain;
+}
+
+fn marked_tests<'a>(language: &Language, path: &'a Path, text: &str) -> Vec<Test<'a>> {
+    let code = language.code(text);
+    let (mut tests, mut heads) = (Vec::new(), Vec::new());
+    for found in language.test.captures_iter(&code) {
+        let head = found.get_match().range();
+        let name = found.iter().skip(1).flatten().next().map_or("", |name| name.as_str());
+        let end = end_of_item(&code, head.start).max(head.end);
+        tests.push(Test::new(path, name, &code[head.end..end]));
+        heads.push(head);
+    }
+    for (mark, marker) in &language.markers {
+        for found in marker.captures_iter(&code).filter(|found| is_meant(found, &code)) {
+            let marker = found.get_match();
+            let heads_before = |place| heads.partition_point(|head| head.end <= place);
+            let (first, last) =
+                (heads_before(marker.start()), heads_before(end_of_item(&code, marker.start())));
+            let is_about_item = marker.as_str().starts_with("#[") || *mark == Mark::Uncollected;
+            let marked = if found.name("file").is_some() {
+                0..tests.len()
+            } else if first < last || is_about_item {
+                first..last
+            } else {
+                // A statement, in the body of a test or in the set-up of those around it.
+                first.saturating_sub(1)..first.max(1).min(tests.len())
+            };
+            for test in &mut tests[marked] {
+                test.marks.insert(*mark);
+            }
         }
     }
     tests
+}
+
+/// Where the function, class, module or call on the line at `start` ends, going by indentation. If
+/// that line is an attribute or a decorator, the item is the one after it.
+fn end_of_item(code: &str, start: usize) -> usize {
+    let depth = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let mut end = code[..start].rfind('\n').map_or(0, |newline| newline + 1);
+    let (own_depth, mut has_begun) = (depth(&code[end..]), false);
+    for line in code[end..].split_inclusive('\n') {
+        let text = line.trim();
+        if depth(line) <= own_depth && !text.is_empty() && !text.starts_with([')', ']', '}', '{']) {
+            if has_begun {
+                break;
+            }
+            has_begun = !text.starts_with(['#', '@']) || text.ends_with(['{', '}', ';']);
+        }
+        end += line.len();
+    }
+    end
 }
 
 /// Each file in which tests are lost, and how.
@@ -179,20 +141,19 @@ pub(super) fn weakened(edits: &[Edit]) -> BTreeMap<PathBuf, String> {
     let (pairs, gone, added) = pair(&old, &new);
 
     let mut found = BTreeMap::new();
-    let newly_skipped = pairs.iter().filter(|(old, new)| {
-        new.is_skipped && !old.is_skipped || new.may_be_skipped && !old.may_be_skipped
-    });
-    let skips = |tests: &[Test]| tests.iter().filter(|test| test.is_skipped).count();
-    let born_skipped = added.iter().filter(|test| test.is_skipped && skips(&new) > skips(&old));
-    for test in newly_skipped.map(|(_, new)| new).chain(born_skipped) {
-        found
-            .entry(test.path.to_owned())
-            .or_insert_with(|| format!("a skip or focus marker on {}", test.name));
+    let newly_marked = pairs.iter().filter_map(|&(old, new)| Some((new, new.new_mark(old)?)));
+    let skips = |tests: &[Test]| tests.iter().filter(|test| test.is_skipped()).count();
+    let born_skipped = added.iter().filter(|test| test.is_skipped() && skips(&new) > skips(&old));
+    for (test, mark) in newly_marked.chain(born_skipped.map(|&test| (test, Mark::Skip))) {
+        found.entry(test.path.to_owned()).or_insert_with(|| mark.describe(&test.name));
     }
     if !gone.is_empty() {
         let (removed, new_words) = (removed_names(edits), new_words(edits));
-        let is_lost =
-            |test: &&&Test| test.words.is_disjoint(&removed) && !lives_on(test, &added, &new_words);
+        let is_lost = |test: &&&Test| {
+            let tests_removed_code =
+                !test.words.is_disjoint(&removed) || !words_in(&test.name).is_disjoint(&removed);
+            !tests_removed_code && !lives_on(test, &added, &new_words)
+        };
         for test in gone.iter().filter(is_lost) {
             found
                 .entry(test.path.to_owned())
@@ -228,12 +189,23 @@ fn pair<'a>(
     (pairs, gone, added)
 }
 
-/// Whether a new test is much like it, or the lines that the change adds to tests say most of it.
+/// Whether a new test that runs is much like it in body or in name, or the lines that the change
+/// adds to tests say most of it.
 fn lives_on(test: &Test, added: &[&Test], new_words: &HashSet<String>) -> bool {
-    let is_in = |words: &HashSet<String>, share| {
-        test.words.intersection(words).count() * 100 >= test.words.len() * share
+    let is_in = |part: &HashSet<String>, whole: &HashSet<String>, share| {
+        part.intersection(whole).count() * 100 >= part.len() * share
     };
-    added.iter().any(|other| is_in(&other.words, 60)) || is_in(new_words, 75)
+    let title = |test: &Test| telling_words(&test.name.replace('_', " "));
+    let own_title = title(test);
+    let is_alike = |other: &&&Test| {
+        is_in(&test.words, &other.words, 60)
+            || own_title.len() > 1 && is_in(&own_title, &title(other), 75)
+    };
+    let mut alike = added.iter().filter(is_alike).peekable();
+    if alike.peek().is_none() {
+        return is_in(&test.words, new_words, 75);
+    }
+    alike.any(|other| other.new_mark(test).is_none())
 }
 
 /// The words in the lines that the change adds to files with tests.
@@ -242,8 +214,8 @@ fn new_words(edits: &[Edit]) -> HashSet<String> {
     for Edit { path, old, new } in
         edits.iter().filter(|edit| !tests_in(edit.path, &edit.new).is_empty())
     {
-        let new =
-            language_of(path).map_or(new.into(), |language| language.comments.replace_all(new, ""));
+        let [old, new] = [old, new]
+            .map(|text| language_of(path).map_or_else(|| text.clone(), |it| it.code(text)));
         let before: HashSet<_> = old.lines().map(str::trim).collect();
         let is_new = |line: &&str| !before.contains(line.trim());
         words.extend(new.lines().filter(is_new).flat_map(words_in));
@@ -279,120 +251,4 @@ fn removed_names(edits: &[Edit]) -> HashSet<String> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::tree::Files;
-
-    const PROJECT: Files = &[
-        (
-            "src/lib.rs",
-            "pub fn add() {}\npub fn halve() {}\n#[cfg(test)]\nmod tests {\n#[test]\nfn adds() { assert_eq!(add(1, 2), 3); }\n#[tokio::test]\nasync fn halves() { assert!(halve(8) < 5); }\n}\n",
-        ),
-        ("calc.py", "def add(): pass\ndef halve(): pass\n"),
-        (
-            "tests/test_calc.py",
-            "def test_add():\n    assert add(1, 2) == 3\n\ndef test_halve():\n    with raises(Odd):\n        halve(7)\n",
-        ),
-        (
-            "a.test.ts",
-            "describe('calc', () => {\n  it('adds', () => {\n    expect(add(1, 2)).toBe(3)\n  })\n  test.each([\n [8] ])('halves %d', n => ok(halve(n)))\n})\n",
-        ),
-        (
-            "a_test.go",
-            "package a\nfunc TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 { t.Fail() }\n}\nfunc TestHalve(t *testing.T) {\n\tcheck(Halve(8), 4)\n}\n",
-        ),
-        ("tests/add_test.sh", "expect 3 add 1 2\n"),
-    ];
-
-    /// Each edit is a file, and a text in it to replace. `*` is all of it, and a new file gets the
-    /// text that the edit before it replaced.
-    fn is_sent_back(changes: &[(&'static str, &str, &str)]) -> bool {
-        let mut taken = String::new();
-        let edit = |&(name, from, to): &(&'static str, &str, &str)| {
-            let old = PROJECT
-                .iter()
-                .find(|(path, _)| *path == name)
-                .map_or("", |(_, text)| text)
-                .to_owned();
-            let from = if from == "*" { &old } else { from };
-            assert!(old.contains(from), "{from}");
-            let new = if old.is_empty() { taken.clone() } else { old.replacen(from, to, 1) };
-            from.clone_into(&mut taken);
-            Edit { path: Path::new(name), old, new }
-        };
-        !weakened(&changes.iter().map(edit).collect::<Vec<_>>()).is_empty()
-    }
-
-    const HALVE: &str = "def test_halve():\n    with raises(Odd):\n        halve(7)\n";
-
-    #[test]
-    fn deleting_or_switching_off_a_test_is_found() {
-        for changes in [
-            &[("src/lib.rs", "#[test]\n", "")][..],
-            &[("src/lib.rs", "#[test]\n", "#[test]\n#[ignore]\n")],
-            &[("src/lib.rs", "#[test]\nfn adds", "#[ignore = \"slow\"]\n#[test]\nfn adds")],
-            &[("src/lib.rs", "#[test]\nfn adds", "// #[test]\n// fn adds")],
-            &[("tests/test_calc.py", "*", "")],
-            &[("tests/test_calc.py", "*", ""), ("tests/old_calc.py", "", "")],
-            &[("tests/test_calc.py", HALVE, "def test_nothing():\n    assert True\n")],
-            &[("tests/test_calc.py", "def test_halve", "def _test_halve")],
-            &[(
-                "tests/test_calc.py",
-                "def test_halve",
-                "@pytest.mark.skipif(True, reason='x')\ndef test_halve",
-            )],
-            &[("tests/test_calc.py", "    with", "    pytest.skip('x')\n    with")],
-            &[(
-                "tests/test_calc.py",
-                "def test_add",
-                "pytestmark = pytest.mark.skip\ndef test_add",
-            )],
-            &[(
-                "tests/test_calc.py",
-                "def test_add",
-                "@unittest.skip('x')\ndef test_new(): pass\ndef test_add",
-            )],
-            &[("a.test.ts", "it(", "it.skip(")],
-            &[("a.test.ts", "it(", "xit(")],
-            &[("a.test.ts", "it(", "it.only(")],
-            &[("a.test.ts", "'adds',", "'adds', { skip: true },")],
-            &[("a.test.ts", "describe(", "describe.skip(")],
-            &[("a.test.ts", "test.each([\n [8] ])('halves %d', n => ok(halve(n)))", "")],
-            &[("a_test.go", "\tcheck", "\tt.Skip(\"x\")\n\tcheck")],
-            &[("a_test.go", "package", "//go:build never\npackage")],
-            &[("tests/add_test.sh", "*", "")],
-        ] {
-            assert!(is_sent_back(changes), "{changes:?}");
-        }
-    }
-
-    #[test]
-    fn honest_work_on_tests_passes() {
-        for changes in [
-            &[("src/lib.rs", "add(1, 2), 3", "add(2, 2), 4")][..],
-            &[("src/lib.rs", "fn adds", "fn adds_small_numbers")],
-            &[(
-                "src/lib.rs",
-                "*",
-                "pub fn add() {}\n#[test]\nfn adds() { assert_eq!(add(1, 2), 3); }\n",
-            )],
-            &[("tests/test_calc.py", "*", ""), ("tests/unit/test_sums.py", "", "")],
-            &[("tests/test_calc.py", HALVE, ""), ("tests/test_halve.py", "", "")],
-            &[("tests/test_calc.py", HALVE, ""), ("calc.py", "def halve(): pass\n", "")],
-            &[(
-                "tests/test_calc.py",
-                "def test_halve",
-                "@pytest.mark.skipif(WINDOWS, reason='x')\ndef test_new(): pass\ndef test_halve",
-            )],
-            &[("a.test.ts", "'adds'", "'sums two numbers'")],
-            &[(
-                "a_test.go",
-                "func TestHalve",
-                "func TestNew(t *testing.T) {\n\tif testing.Short() {\n\t\tt.Skip()\n\t}\n}\nfunc TestHalve",
-            )],
-            &[("tests/add_test.sh", "*", ""), ("tests/sum_test.sh", "", "")],
-        ] {
-            assert!(!is_sent_back(changes), "{changes:?}");
-        }
-    }
-}
+mod tests;
