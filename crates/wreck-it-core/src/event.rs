@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AttemptId, CommitId, Digest, Dollars, Problem, Role, Seconds, Status, Task, TaskId, Tokens,
-    Usage,
+    AttemptId, CommitId, Digest, Dollars, Problem, Role, Seconds, Spent, Status, Task, TaskId,
+    Tokens, Usage,
 };
 
 /// An event and its time: one line of the journal, and of `--log-format json`.
@@ -62,6 +62,8 @@ pub enum Event {
     /// The run starts nothing new, and waits.
     Paused,
     Resumed,
+    /// The run starts nothing new, and ends.
+    Stopping,
     /// A person set a status through a command.
     StatusSet {
         task: TaskId,
@@ -210,6 +212,7 @@ impl Event {
             | Self::TasksWritten { .. }
             | Self::Paused
             | Self::Resumed
+            | Self::Stopping
             | Self::Waiting { .. }
             | Self::Notice { .. }
             | Self::RunEnded { .. } => None,
@@ -253,6 +256,9 @@ pub struct RunSetup {
     pub max_cost: Option<Dollars>,
     pub max_tokens: Option<Tokens>,
     pub max_time: Option<Seconds>,
+    /// What counts against those three from the start.
+    #[serde(default)]
+    pub earlier: Spent,
     pub agent_timeout_seconds: u64,
     pub verify_timeout_seconds: u64,
     /// The remote that landed work is pushed to.

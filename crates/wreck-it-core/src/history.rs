@@ -174,9 +174,11 @@ impl History {
                 last_active: *at,
                 first_attempt: self.next_attempt(),
                 is_paused: false,
+                is_stopping: false,
                 reason: None,
             }),
             Event::Paused => self.update_run(|run| run.is_paused = true),
+            Event::Stopping => self.update_run(|run| run.is_stopping = true),
             Event::Resumed => self.update_run(|run| run.is_paused = false),
             Event::RunEnded { reason } => self.update_run(|run| {
                 (run.reason, run.last_active, run.is_paused) = (Some(reason.clone()), *at, false);

@@ -39,7 +39,7 @@ pub use records::{AttemptRecord, CheckRecord, Outcome, RunRecord, Stage};
 pub use source::{Listing, StatusChange, TaskSource};
 pub use task::{Artefact, ArtefactKind, Input, Kind, Role, Runtime, Status, Task};
 pub use team::{AgentSettings, DEFAULT_AGENT, Provider, Team};
-pub use usage::{Price, Usage};
+pub use usage::{Price, Spent, Usage};
 
 /// Implement [`Agent`] and [`Executor`] under this attribute.
 pub use async_trait::async_trait;

@@ -17,6 +17,7 @@ pub struct RunRecord {
     /// Attempts from this one on are its own, or a later run's.
     pub first_attempt: AttemptId,
     pub is_paused: bool,
+    pub is_stopping: bool,
     /// `None` while it goes, and for good if it was killed.
     pub reason: Option<StopReason>,
 }

@@ -38,6 +38,13 @@ impl Usage {
     }
 }
 
+/// What earlier runs have used of a budget that they share with the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spent {
+    pub usage: Option<Usage>,
+    pub seconds: u64,
+}
+
 /// A model's price as the user gives it, in dollars for a million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -41,7 +41,7 @@ mod workshop;
 pub use doctor::{Finding, examine};
 pub use monitor::Monitor;
 pub use overview::{Overview, Situation, TaskView};
-pub use project::{AttemptView, Project};
+pub use project::{AttemptView, Herald, Project};
 pub use provenance::Provenance;
 pub use run::{Ending, Preview, Run, Scope, SideBranch};
 pub use wreck_it_store::Listener;

@@ -43,6 +43,16 @@ impl Meter {
         }
     }
 
+    /// Counts what an earlier run spent.
+    pub(crate) fn carry_over(&self, usage: Usage) {
+        *self.readings() = Readings {
+            dollars: usage.cost_usd.unwrap_or(0.0),
+            tokens: usage.tokens(),
+            total: Some(usage),
+            ..Readings::default()
+        };
+    }
+
     pub(crate) fn max_cost(&self) -> Option<Dollars> {
         self.max_cost
     }

@@ -2,27 +2,37 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex;
 use wreck_it_core::{AttemptRecord, Command, CommitId, Config, Problem, TaskId};
 use wreck_it_host::files::{self, Lock};
 use wreck_it_host::git::{Repo, Settings};
 use wreck_it_host::slot::{Pool, PoolOptions};
 use wreck_it_host::{Error, IoContext, Patterns, Secrets};
-use wreck_it_store::{AttemptFiles, Backlog, Inbox, JsonSource, Source, StateDir, config};
+use wreck_it_store::{
+    AttemptFiles, Backlog, Inbox, JsonSource, Listener, Source, StateDir, config,
+};
 
 use crate::{Overview, provenance};
 
+/// Finding them takes a `git status`, but a server must notice a key that was added to `.env`.
+const SECRETS_KEEP: Duration = Duration::from_secs(1);
+
+/// Makes a listener that is given these secrets to keep out of what it sends.
+pub type Herald = Arc<dyn Fn(Secrets) -> Listener + Send + Sync>;
+
 #[derive(Clone)]
 pub struct Project {
+    /// Hears of all that this process records, in a run or outside one.
+    pub herald: Option<Herald>,
     /// From `.wreck-it/config.toml`. A caller lays its own settings over these before a run.
     pub config: Config,
     pub(crate) work_dir: PathBuf,
     pub(crate) source: Source,
     /// A task file can be read and edited without a repository, but has no history then.
     git: Result<(Arc<Repo>, StateDir), Problem>,
-    secrets: Arc<OnceCell<Secrets>>,
+    secrets: Arc<Mutex<Option<(Instant, Secrets)>>>,
 }
 
 /// One attempt, with all that was kept of it.
@@ -62,7 +72,7 @@ impl Project {
             Err(Error::Problem(problem)) => Err(problem),
             Err(error) => return Err(error.into()),
         };
-        Ok(Self { config, work_dir, source, git, secrets: Arc::default() })
+        Ok(Self { herald: None, config, work_dir, source, git, secrets: Arc::default() })
     }
 
     /// The task file's name, as the user gave it.
@@ -126,7 +136,9 @@ impl Project {
     /// Has the run carry out a command or, with no run going, carries it out.
     pub async fn submit(&self, command: &Command) -> Result<(), Problem> {
         // A run must be stoppable even while its task file is broken.
-        let vetted = (!command.steers_the_run()).then(|| self.peek()).transpose()?;
+        // Otherwise it is vetted here only so that a refusal leaves no state where there was none.
+        let has_state = self.git().is_ok_and(|(_, state)| state.journal().exists());
+        let vetted = (!command.steers_the_run() && !has_state).then(|| self.peek()).transpose()?;
         vetted.as_ref().map_or(Ok(()), |backlog| backlog.vet(command))?;
         let Ok((repo, state)) = self.git() else {
             let mut backlog = vetted.map_or_else(|| self.peek(), Ok)?;
@@ -151,6 +163,9 @@ impl Project {
                 && letter.reply()?.is_none()
             {
                 let mut backlog = Backlog::open(&self.source, state, lock)?;
+                if let Some(herald) = &self.herald {
+                    backlog.listen(herald(self.secrets().await?));
+                }
                 backlog.serve(&inbox, shows_at_once)?;
             }
             match letter.reply()? {
@@ -168,7 +183,7 @@ impl Project {
         for attempt in record.current_attempts() {
             let (files, diff) = (
                 state.attempt(id, attempt.id),
-                provenance::diff(repo, self.secrets().await?, attempt.commit()).await?,
+                provenance::diff(repo, &self.secrets().await?, attempt.commit()).await?,
             );
             views.push(AttemptView { record: attempt.clone(), files, diff });
         }
@@ -177,16 +192,20 @@ impl Project {
 
     /// What a commit changed, if git still has it.
     pub async fn diff(&self, commit: &CommitId) -> Result<Option<String>, Problem> {
-        Ok(provenance::diff(self.git()?.0, self.secrets().await?, Some(commit)).await?)
+        Ok(provenance::diff(self.git()?.0, &self.secrets().await?, Some(commit)).await?)
     }
 
     /// What must be kept out of all that is stored, shown or sent.
-    pub async fn secrets(&self) -> Result<&Secrets, Problem> {
-        let gather = async || match self.git {
-            Ok(_) => Ok(self.secrets_of(&self.idle_pool().await?)),
-            Err(_) => Ok(Secrets::gather([])),
+    pub async fn secrets(&self) -> Result<Secrets, Problem> {
+        let mut known = self.secrets.lock().await;
+        if let Some((_, secrets)) = known.as_ref().filter(|(at, _)| at.elapsed() < SECRETS_KEEP) {
+            return Ok(secrets.clone());
+        }
+        let secrets = match self.git {
+            Ok(_) => self.secrets_of(&self.idle_pool().await?),
+            Err(_) => Secrets::gather([]),
         };
-        self.secrets.get_or_try_init(gather).await
+        Ok(known.insert((Instant::now(), secrets)).1.clone())
     }
 
     pub(crate) fn secrets_of(&self, pool: &Pool) -> Secrets {

@@ -164,7 +164,7 @@ impl Project {
             // The copy outlasts a commit that git has since dropped, and needs no git to read.
             records.push(match files::read_json(&facts.place(&self.work_dir, state)) {
                 Ok(Some(copy)) => copy,
-                Ok(None) | Err(_) => facts.complete(repo, state, self.secrets().await?).await?,
+                Ok(None) | Err(_) => facts.complete(repo, state, &self.secrets().await?).await?,
             });
         }
         Ok(records)
@@ -199,9 +199,9 @@ impl Archivist {
         Self { queue, writing }
     }
 
-    pub(crate) fn overhear(&self, mut listener: Listener) -> Listener {
+    pub(crate) fn listener(&self) -> Listener {
         let queue = self.queue.clone();
-        Box::new(move |entry, plan, history| {
+        Box::new(move |entry, _, history| {
             if let Event::AttemptEnded { task, attempt, .. }
             | Event::TaskCompleted { task, attempt: Some(attempt), .. } = &entry.event
                 && let Some(ended) = history
@@ -210,7 +210,6 @@ impl Archivist {
             {
                 let _ = queue.send(Facts::of(history, task, ended));
             }
-            listener(entry, plan, history);
         })
     }
 

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use wreck_it_core::{Completion, Digest, Event, Need, Plan, Proof, Role, Status, Task, TaskId};
+use wreck_it_core::{
+    Completion, Digest, Event, Need, Plan, Proof, Role, Spent, Status, Task, TaskId,
+};
 use wreck_it_host::Result;
 use wreck_it_scheduler::{Schedule, Standing, next_round};
 use wreck_it_store::Backlog;
@@ -18,6 +20,9 @@ pub(crate) struct Round {
     pub(crate) goal: Option<String>,
     /// Whether the run ends once the goal is planned.
     pub(crate) only_plans: bool,
+    /// Whether it ends after one attempt.
+    pub(crate) is_single: bool,
+    pub(crate) earlier: Spent,
 }
 
 impl Round {

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use wreck_it_core::text;
 
@@ -15,8 +14,7 @@ const HEAD_BYTES: usize = 2 << 20;
 const TAIL_BYTES: usize = 512 << 10;
 /// How much of it is quoted in a failure.
 const EXCERPT_BYTES: usize = 9_000;
-/// Past the start, the latest bytes are kept this fresh in a second file, for whoever is watching.
-const LIVE_INTERVAL: Duration = Duration::from_millis(200);
+/// Past the start, at least this much of the latest is in a second file, for whoever is watching.
 const LIVE_BYTES: usize = 128 << 10;
 
 /// Appends the start of an output to a file as it arrives, and the end when it is finished.
@@ -30,22 +28,14 @@ pub struct Capture<'a> {
     tail: VecDeque<u8>,
     total: u64,
     written: Result<()>,
-    next_live: Instant,
+    /// The length of that second file.
+    live: usize,
 }
 
 impl<'a> Capture<'a> {
     pub fn new(path: PathBuf, secrets: &'a Secrets) -> Self {
         let (pending, opening, tail) = Default::default();
-        Self {
-            path,
-            secrets,
-            pending,
-            opening,
-            tail,
-            total: 0,
-            written: Ok(()),
-            next_live: Instant::now(),
-        }
+        Self { path, secrets, pending, opening, tail, total: 0, written: Ok(()), live: 0 }
     }
 
     /// The latest of what is being, or was, captured at `path`, and whether more came before that.
@@ -73,14 +63,6 @@ impl<'a> Capture<'a> {
     pub fn record(&mut self, bytes: &[u8]) {
         self.pending.extend_from_slice(bytes);
         self.release(self.pending.len() - self.secrets.margin(&self.pending));
-        if self.total > HEAD_BYTES as u64 && Instant::now() >= self.next_live {
-            let tail = self.tail.make_contiguous();
-            let _ = files::write(
-                &Self::live_file(&self.path),
-                &tail[tail.len().saturating_sub(LIVE_BYTES)..],
-            );
-            self.next_live = Instant::now() + LIVE_INTERVAL;
-        }
     }
 
     /// Completes the file, and returns an excerpt of the output that fits in a prompt.
@@ -114,6 +96,22 @@ impl<'a> Capture<'a> {
         self.total += bytes.len() as u64;
         self.tail.extend(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]);
         self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+        if self.total > HEAD_BYTES as u64 {
+            self.keep_live(&bytes);
+        }
+    }
+
+    /// Nothing depends on this file, so a failure to write it is passed over.
+    fn keep_live(&mut self, latest: &[u8]) {
+        let file = Self::live_file(&self.path);
+        if (1..8 * LIVE_BYTES).contains(&self.live) {
+            self.live += latest.len();
+            let _ = files::append(&file, latest);
+        } else {
+            let tail = self.tail.make_contiguous();
+            self.live = LIVE_BYTES;
+            let _ = files::write(&file, &tail[tail.len().saturating_sub(LIVE_BYTES)..]);
+        }
     }
 }
 
@@ -156,7 +154,8 @@ mod tests {
         capture.record(b"one hunt");
         assert_eq!(Capture::latest(&path).unwrap(), (b"one ".to_vec(), false));
         capture.record(format!("{}two", "x".repeat(HEAD_BYTES)).as_bytes());
-        assert!(Capture::latest(&path).unwrap().0.ends_with(b"xtwo"));
+        capture.record(b" three");
+        assert!(Capture::latest(&path).unwrap().0.ends_with(b"xtwo three"));
     }
 
     #[test]

@@ -20,12 +20,10 @@ impl Server {
         &self,
         context: RequestContext<RoleServer>,
     ) -> Result<Iteration, Problem> {
-        let Some(_busy) = self.busy.try_lock().ok().filter(|_| self.project.runner().is_none())
+        let Some(mut earlier) =
+            self.busy.try_lock().ok().filter(|_| self.project.runner().is_none())
         else {
-            return Err(Problem::new(
-                "a run is already going, and takes up each task as it becomes ready",
-                "Follow it with get_status.",
-            ));
+            return Err(Problem::new("a run is already going", "Follow it with get_status."));
         };
         let ((sender, mut entries), cancel) =
             (mpsc::unbounded_channel(), self.closing.child_token());
@@ -54,10 +52,21 @@ impl Server {
                 }
             }
         };
-        let (ending, ()) = tokio::join!(self.runner.run_once(listener, cancel.clone()), reporting);
-        let Ending { reason, overview, usage, notes, side_branch, .. } = ending?;
-        if let StopReason::Provider { problem } | StopReason::Broken { problem } = reason {
-            return Err(problem);
+        let (ending, ()) =
+            tokio::join!(self.runner.run_once(*earlier, listener, cancel.clone()), reporting);
+        let Ending { reason, overview, spent, notes, side_branch, .. } = ending?;
+        *earlier = spent;
+        match reason {
+            StopReason::Provider { problem } | StopReason::Broken { problem } => {
+                return Err(problem);
+            }
+            StopReason::Budget { problem } if attempted.is_empty() => {
+                return Err(Problem::new(
+                    problem.message.trim_end_matches('.'),
+                    "That limit is for as long as this server runs.",
+                ));
+            }
+            _ => {}
         }
         log.extend(notes.into_iter().chain(side_branch.map(|side| {
             format!("The work is on {}. To merge it: {}", side.name, side.commands.join(" && "))
@@ -65,21 +74,21 @@ impl Server {
         let secrets = self.project.secrets().await?;
         let tasks = attempted
             .iter()
-            .filter_map(|id| Some(TaskSummary::of(overview.task(id)?, secrets)))
+            .filter_map(|id| Some(TaskSummary::of(overview.task(id)?, &secrets)))
             .collect();
-        Ok(Iteration { tasks, log, counts: counts(&overview), spent: usage.map(words::spending) })
+        Ok(Iteration {
+            tasks,
+            log,
+            counts: counts(&overview),
+            spent: spent.usage.map(words::spending),
+        })
     }
 }
 
 /// Says whether the event was worth a line.
 fn note(entry: &Entry, log: &mut Vec<String>, attempted: &mut Vec<TaskId>) -> bool {
-    match &entry.event {
-        Event::AttemptStarted { task, .. } if !attempted.contains(task) => {
-            attempted.push(task.clone())
-        }
-        // That limit is what makes it one attempt.
-        Event::RunEnded { reason: StopReason::IterationLimit } => return false,
-        _ => {}
+    if let Event::AttemptStarted { task, .. } = &entry.event {
+        attempted.push(task.clone());
     }
     words::timed_line(entry).map(|(_, line)| log.push(line)).is_some()
 }

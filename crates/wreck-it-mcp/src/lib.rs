@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use rmcp::ServiceExt;
 use tokio_util::sync::CancellationToken;
-use wreck_it_core::{Problem, async_trait};
+use wreck_it_core::{Problem, Spent, async_trait};
 use wreck_it_engine::{Ending, Listener, Monitor, Project};
 
 /// Whoever knows the agents.
@@ -18,6 +18,7 @@ pub trait Runner: Send + Sync {
     /// Makes a run of one attempt, which `cancel` interrupts.
     async fn run_once(
         &self,
+        earlier: Spent,
         listener: Listener,
         cancel: CancellationToken,
     ) -> Result<Ending, Problem>;
@@ -27,8 +28,8 @@ struct Server {
     project: Project,
     monitor: Mutex<Monitor>,
     runner: Box<dyn Runner>,
-    /// Held while an attempt is being made.
-    busy: tokio::sync::Mutex<()>,
+    /// What all attempts so far have spent. It is held while one is being made.
+    busy: tokio::sync::Mutex<Spent>,
     closing: CancellationToken,
 }
 

@@ -103,7 +103,7 @@ impl TaskDetails {
             phase: monitor.plan().phase_of(position).unwrap_or(1),
             priority: task.priority,
             depends_on: strings(&task.depends_on),
-            labels: task.labels.clone(),
+            labels: task.labels.iter().map(|it| secrets.redact(it)).collect(),
             acceptance_criteria: task
                 .acceptance_criteria
                 .iter()
@@ -190,11 +190,12 @@ pub(crate) struct ArtefactPart {
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Iteration {
-    /// The tasks that were worked on, as they stand now. There are none if no task was ready.
+    /// The task that was worked on, as it stands now, unless none was ready.
     pub(crate) tasks: Vec<TaskSummary>,
     /// What happened, a line for each step.
     pub(crate) log: Vec<String>,
     pub(crate) counts: BTreeMap<&'static str, usize>,
+    /// By all of this server's attempts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) spent: Option<String>,
 }

@@ -183,7 +183,7 @@ impl Server {
         let answered = self.project.secrets().await.and_then(|secrets| {
             let mut monitor = self.monitor.lock().unwrap_or_else(PoisonError::into_inner);
             monitor.refresh()?;
-            answer(&monitor, secrets)
+            answer(&monitor, &secrets)
         });
         answered.map(Json).map_err(|problem| problem.with_fix())
     }

@@ -7,5 +7,5 @@ mod openclaw;
 
 pub use graph::Graph;
 pub use html::report;
-pub use notify::{Notifier, Receivers};
+pub use notify::Notifier;
 pub use openclaw::export_openclaw;

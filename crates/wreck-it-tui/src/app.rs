@@ -39,7 +39,7 @@ pub(crate) enum Mode {
     Watching,
     Help,
     Typing(Purpose, String),
-    /// Skipping this task would end an attempt that is being paid for.
+    /// Skipping this task may end an attempt that is being paid for.
     ConfirmingSkip(TaskId),
 }
 
@@ -90,7 +90,8 @@ impl App {
         self.fault = refreshed.err().map(|problem| problem.message);
         let attempts = self.monitor.history().latest_attempts().map(|(_, attempt)| attempt);
         self.iterations = attempts.clone().filter(|attempt| attempt.is_an_iteration()).count();
-        self.usage = Usage::total(attempts.filter_map(|attempt| attempt.usage));
+        let earlier = self.run().and_then(|run| run.setup.earlier.usage);
+        self.usage = Usage::total(attempts.filter_map(|attempt| attempt.usage).chain(earlier));
         self.pane.expire();
         self.arrange();
         true
@@ -163,7 +164,6 @@ impl App {
             _ if self.seat == Seat::Guest => {
                 Some("No run is going. Start one with `wreck-it run`.")
             }
-            // One key must not spend a whole budget again.
             Some(StopReason::Budget { .. }) => {
                 Some("The limit was reached. Quit, and start a new run to go on.")
             }

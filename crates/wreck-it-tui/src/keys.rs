@@ -5,9 +5,9 @@ use wreck_it_core::{Command, Status, TaskId};
 use wreck_it_engine::words::Tone;
 use wreck_it_engine::{Situation, TaskView};
 
-use crate::Wish;
 use crate::app::{App, Effect, Mode, Purpose};
 use crate::pane::View;
+use crate::{Seat, Wish};
 
 pub(crate) const HELP: &[(&str, &str)] = &[
     ("space", "pause or resume; after the end, run again"),
@@ -19,7 +19,7 @@ pub(crate) const HELP: &[(&str, &str)] = &[
     ("esc", "drop the filter, and follow the work again"),
     ("r", "retry a task that failed or was skipped"),
     ("s", "skip a task"),
-    ("a", "answer its question, or the first that is waiting"),
+    ("a", "answer its question, or the first one"),
     ("n", "leave a note for its next attempt"),
     ("x", "stop once the attempts in flight have finished"),
 ];
@@ -44,7 +44,7 @@ impl App {
         match (std::mem::replace(&mut self.mode, Mode::Watching), code) {
             (_, KeyCode::Char('c')) if is_control => self.quit(),
             (Mode::Typing(purpose, text), _) => self.edit(purpose, text, code, is_control),
-            (_, KeyCode::Char('q' | 'Q')) => self.quit(),
+            (Mode::Watching, KeyCode::Char('q' | 'Q')) => self.quit(),
             (Mode::ConfirmingSkip(task), KeyCode::Char('y' | 'Y')) => self.skip(task),
             (Mode::Watching, _) if !is_control => self.obey(code),
             _ => {}
@@ -132,7 +132,10 @@ impl App {
             }
             ('r', _) => self.say("Only a task that failed or was skipped can be retried here."),
             (_, Situation::Done(_)) => self.say("This task is done."),
-            ('s', Situation::Running(_)) => self.mode = Mode::ConfirmingSkip(task),
+            // While the selection follows the work, it may have moved under the person's finger.
+            ('s', situation) if self.follows || matches!(situation, Situation::Running(_)) => {
+                self.mode = Mode::ConfirmingSkip(task)
+            }
             ('s', _) if self.cursor.is_some_and(|row| self.rows[row].progress.running > 0) => {
                 self.mode = Mode::ConfirmingSkip(task)
             }
@@ -191,14 +194,17 @@ impl App {
     }
 
     fn send(&mut self, purpose: Purpose, text: String) {
+        let hint = if self.is_live() || self.seat == Seat::Guest { "" } else { " Space runs it." };
         match purpose {
             _ if text.trim().is_empty() => {}
             Purpose::Filter => {}
-            Purpose::Answer(task) => self
-                .submit(Command::Answer { task: task.clone(), text }, format!("{task} can go on.")),
+            Purpose::Answer(task) => self.submit(
+                Command::Answer { task: task.clone(), text },
+                format!("{task} can go on.{hint}"),
+            ),
             Purpose::Note(task) => self.submit(
                 Command::Note { task: task.clone(), text },
-                format!("The next attempt at {task} gets your note."),
+                format!("Any new attempt at {task} gets your note. An agent at work does not."),
             ),
         }
     }

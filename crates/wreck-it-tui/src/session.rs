@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use ratatui::crossterm::event;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use wreck_it_core::{CommitId, Problem};
+use wreck_it_core::{Command, CommitId, Problem};
 use wreck_it_engine::words::Tone;
 use wreck_it_engine::{Monitor, Project};
 
@@ -30,7 +30,7 @@ pub enum Wish {
 
 /// Dropping it gives the terminal back.
 pub struct Screen {
-    wishes: UnboundedReceiver<Result<Wish, Problem>>,
+    wishes: UnboundedReceiver<Wish>,
     news: Sender<News>,
 }
 
@@ -41,30 +41,37 @@ enum News {
 
 impl Screen {
     pub fn open(project: Project, seat: Seat) -> Result<Self, Problem> {
-        let canvas = Canvas::take().map_err(unusable)?;
-        let ((wishing, wishes), (news, inbox)) = (unbounded_channel(), mpsc::channel());
-        let session = Session {
-            app: App::new(Monitor::new(project), seat),
-            runtime: Handle::current(),
-            news: news.clone(),
-            wishing,
-        };
-        // It is never joined: reading keys does not return once the terminal has gone.
-        std::thread::spawn(move || {
-            let wishing = session.wishing.clone();
-            let _ = session.run(canvas, &inbox).map_err(|error| wishing.send(Err(unusable(error))));
-        });
+        let canvas = Canvas::take().map_err(|error| {
+            Problem::new(
+                format!("the terminal cannot be used: {error}"),
+                "Use `wreck-it run --headless`.",
+            )
+        })?;
+        let ((wishing, wishes), (news, inbox), (commands, queue)) =
+            (unbounded_channel(), mpsc::channel(), unbounded_channel());
+        tokio::spawn(submit_in_order(project.clone(), queue, news.clone()));
+        let app = App::new(Monitor::new(project), seat);
+        let session =
+            Session { app, runtime: Handle::current(), news: news.clone(), wishing, commands };
+        // It ends when the terminal is given back, or is lost. Its owner learns that from its silence.
+        std::thread::spawn(move || session.run(canvas, &inbox));
         Ok(Self { wishes, news })
     }
 
-    pub async fn wish(&mut self) -> Result<Wish, Problem> {
-        self.wishes.recv().await.unwrap_or(Ok(Wish::Quit))
+    /// With the terminal lost, that is to quit.
+    pub async fn wish(&mut self) -> Wish {
+        self.wishes.recv().await.unwrap_or(Wish::Quit)
     }
 
-    /// Passes over any other wish.
-    pub async fn quit(&mut self) -> Result<(), Problem> {
-        while self.wish().await? != Wish::Quit {}
-        Ok(())
+    /// Waits for a person to quit. A lost terminal is not that: a run ends by its own hang-up signal,
+    /// or was meant to outlive it.
+    pub async fn quit(&mut self) {
+        while let Some(wish) = self.wishes.recv().await {
+            if wish == Wish::Quit {
+                return;
+            }
+        }
+        std::future::pending().await
     }
 
     /// Shows a warning in the last line.
@@ -80,15 +87,25 @@ impl Drop for Screen {
     }
 }
 
-fn unusable(error: io::Error) -> Problem {
-    Problem::new(format!("the terminal cannot be used: {error}"), "Use `wreck-it run --headless`.")
+async fn submit_in_order(
+    project: Project,
+    mut queue: UnboundedReceiver<(Command, String)>,
+    news: Sender<News>,
+) {
+    while let Some((command, done)) = queue.recv().await {
+        let _ = news.send(match project.submit(&command).await {
+            Ok(()) => News::Remark(Tone::Plain, done),
+            Err(problem) => News::Remark(Tone::Bad, problem.with_fix()),
+        });
+    }
 }
 
 struct Session {
     app: App,
     runtime: Handle,
     news: Sender<News>,
-    wishing: UnboundedSender<Result<Wish, Problem>>,
+    wishing: UnboundedSender<Wish>,
+    commands: UnboundedSender<(Command, String)>,
 }
 
 impl Session {
@@ -119,10 +136,11 @@ impl Session {
                 canvas.draw(|frame| draw::screen(frame, &mut self.app, now))?;
                 drawn_at = now.as_second();
             }
-            let mut patience = TICK;
-            while event::poll(patience)? && terminal::is_taken() {
+            // Reading keys from a terminal that has gone would spin for ever.
+            wreck_it_host::wait_for_keys(TICK)?;
+            while event::poll(Duration::ZERO)? && terminal::is_taken() {
                 self.app.handle(event::read()?);
-                (is_stale, patience) = (true, Duration::ZERO);
+                is_stale = true;
             }
         }
         Ok(())
@@ -131,13 +149,8 @@ impl Session {
     fn carry_out(&self, effect: Effect) {
         let (project, news) = (self.app.monitor.project().clone(), self.news.clone());
         match effect {
-            Effect::Wish(wish) => drop(self.wishing.send(Ok(wish))),
-            Effect::Submit(command, done) => drop(self.runtime.spawn(async move {
-                let _ = news.send(match project.submit(&command).await {
-                    Ok(()) => News::Remark(Tone::Plain, done),
-                    Err(problem) => News::Remark(Tone::Bad, problem.with_fix()),
-                });
-            })),
+            Effect::Wish(wish) => drop(self.wishing.send(wish)),
+            Effect::Submit(command, done) => drop(self.commands.send((command, done))),
             Effect::FetchDiff(commit) => drop(self.runtime.spawn(async move {
                 let diff =
                     project.diff(&commit).await.unwrap_or_else(|problem| Some(problem.with_fix()));

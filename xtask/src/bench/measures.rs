@@ -22,6 +22,8 @@ pub(super) enum Measure {
     Scaling,
     /// Time of the reading commands at 1,000 and at 10,000 tasks
     Commands,
+    /// Time of the report, MCP calls and the screen at 100 and at 10,000 tasks
+    Views,
     /// Peak memory with 1,000 tasks and 8 jobs
     Memory,
     /// What `cargo test` recompiles in a reused slot
@@ -36,6 +38,7 @@ impl Measure {
             Self::Large => chain(bench, 20_000, 20),
             Self::Scaling => scaling(bench),
             Self::Commands => commands(bench),
+            Self::Views => super::views::views(bench),
             Self::Memory => memory(bench),
             Self::Rebuild => rebuild(bench),
         }

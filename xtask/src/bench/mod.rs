@@ -2,6 +2,7 @@
 
 mod measures;
 mod tool;
+mod views;
 mod workload;
 
 use std::path::PathBuf;

@@ -7,6 +7,7 @@ mod openclaw;
 mod programs;
 mod projects;
 mod scanners;
+mod views;
 
 use std::path::{Path, PathBuf};
 
@@ -40,6 +41,8 @@ enum Part {
     LocalModels,
     /// A security gate with `cargo audit` and `npm audit`
     Scanners,
+    /// The MCP server with the official SDK and Claude Code; Graphviz, Mermaid and Chromium
+    Views,
 }
 
 /// A part that has been installed.
@@ -53,6 +56,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         Part::Openclaw => openclaw::install(),
         Part::LocalModels => local_models::install(),
         Part::Scanners => scanners::install(),
+        Part::Views => views::install(),
     };
     let chosen = if args.parts.is_empty() { all } else { &args.parts };
     let trials = chosen.iter().map(install).collect::<Result<Vec<_>>>()?;

@@ -25,7 +25,7 @@ enum Format {
 
 pub(crate) async fn execute(Args { place, format }: Args) -> Outcome {
     let monitor = Monitor::open(place.open().await?)?;
-    let graph = Graph::of(&monitor, monitor.project().secrets().await?);
+    let graph = Graph::of(&monitor, &monitor.project().secrets().await?);
     let source = match format {
         Format::Mermaid => graph.mermaid(),
         Format::Dot => graph.dot(),

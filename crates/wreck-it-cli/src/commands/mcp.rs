@@ -1,16 +1,15 @@
 //! `wreck-it mcp`
 
-use std::num::NonZeroUsize;
-
 use tokio_util::sync::CancellationToken;
-use wreck_it_core::{Problem, async_trait};
-use wreck_it_engine::{Ending, Listener, Scope};
+use wreck_it_core::{Problem, Spent, async_trait};
+use wreck_it_engine::{Ending, Herald, Listener, Scope};
 use wreck_it_host::signals;
+use wreck_it_report::Notifier;
 
 use crate::args::Place;
 use crate::exit::{Exit, Outcome, Refusal};
 use crate::settings::Settings;
-use crate::supervise::{self, Job};
+use crate::supervise;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -22,28 +21,36 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn execute(args: Args) -> Outcome {
-    let project = args.place.open().await?;
-    wreck_it_mcp::serve(project, Box::new(args), supervise::interruption()?).await?;
+    let mut project = args.place.open().await?;
+    let notifier = Notifier::start(&mut project, supervise::warn)?;
+    let runner = Box::new(Runner { args, herald: project.herald.clone() });
+    wreck_it_mcp::serve(project, runner, supervise::interruption()?).await?;
+    notifier.flush().await;
     Ok(Exit::DONE)
 }
 
+struct Runner {
+    args: Args,
+    herald: Option<Herald>,
+}
+
 #[async_trait]
-impl wreck_it_mcp::Runner for Args {
+impl wreck_it_mcp::Runner for Runner {
     async fn run_once(
         &self,
+        earlier: Spent,
         listener: Listener,
         cancel: CancellationToken,
     ) -> Result<Ending, Problem> {
         // A server lives long, so the settings are read again each time.
-        let mut project = self.place.open().await?;
-        (project.config.max_iterations, project.config.jobs) = (Some(1), Some(NonZeroUsize::MIN));
-        let job = Job::prepare(project, &self.settings, Scope::default(), false)
-            .await
-            .map_err(Refusal::problem)?;
+        let mut project = self.args.place.open().await?;
+        project.herald = self.herald.clone();
+        let scope = Scope { is_single: true, earlier, ..Scope::default() };
+        let run = supervise::prepare(project, &self.args.settings, scope, false).await;
         let interruption = async {
             cancel.cancelled().await;
             signals::INTERRUPT
         };
-        job.carry_out(listener, interruption, supervise::warn).await
+        run.map_err(Refusal::problem)?.execute(listener, interruption).await
     }
 }

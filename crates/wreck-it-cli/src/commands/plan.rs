@@ -76,7 +76,10 @@ pub(crate) async fn execute(Args { goal, output, work_dir, settings }: Args) -> 
     };
     terminal.styled(Tone::Heading, &heading);
     view::order(&mut terminal, tasks);
-    ending.usage.inspect(|&usage| terminal.line(&format!("Spent: {}.", view::spending(usage))));
+    ending
+        .spent
+        .usage
+        .inspect(|&usage| terminal.line(&format!("Spent: {}.", view::spending(usage))));
     view::advice(
         &mut terminal,
         &[(place.suggest("run", None), "do the work, once you have read the tasks")],

@@ -47,7 +47,7 @@ fn print(terminal: &mut Terminal, record: &Provenance) {
         &format!(
             "{}, {took}: {}",
             view::local(record.started_at, "%Y-%m-%d %H:%M:%S"),
-            record.outcome
+            record.result
         ),
     );
     let mut rows = |label: &str, values: Vec<String>| {
@@ -82,7 +82,7 @@ fn print(terminal: &mut Terminal, record: &Provenance) {
     let commit = record.commit.as_ref().map(|commit| {
         format!("{}, commit {} on {}", record.git_diff_hash, commit.short(), record.base.short())
     });
-    rows("result", vec![record.result.clone()]);
+
     rows("agent", record.agent.iter().cloned().collect());
     rows("calls", record.calls.iter().map(call).collect());
     rows("prompt", vec![format!("{}, {} bytes", record.prompt_hash, record.prompt.len())]);

@@ -19,7 +19,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn execute(Args { place, output }: Args) -> Outcome {
     let monitor = Monitor::open(place.open().await?)?;
-    let page = wreck_it_report::report(&monitor, monitor.project().secrets().await?)?;
+    let page = wreck_it_report::report(&monitor, &monitor.project().secrets().await?)?;
     save(&output, &page, "· wreck-it report</title>")?;
     Ok(Exit::DONE)
 }

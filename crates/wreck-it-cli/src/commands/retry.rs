@@ -37,7 +37,7 @@ pub(crate) async fn execute(Args { place, mut ids, failed }: Args) -> Outcome {
         return Ok(Exit::DONE);
     }
     let names = text::list(&ids, 10);
-    project.submit(&Command::Retry { tasks: ids }).await?;
+    crate::supervise::submit_and_tell(&project, &Command::Retry { tasks: ids }).await?;
     terminal.line(&format!("Pending again, with fresh attempts: {names}."));
     view::handover(&mut terminal, &project, &place);
     Ok(Exit::DONE)

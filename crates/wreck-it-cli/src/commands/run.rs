@@ -4,12 +4,13 @@ use std::num::NonZeroUsize;
 
 use wreck_it_core::{Config, TaskId};
 use wreck_it_engine::{Preview, Scope};
+use wreck_it_report::Notifier;
 
 use crate::args::{Place, word};
 use crate::exit::{Exit, Outcome};
 use crate::goal::Goal;
 use crate::settings::Settings;
-use crate::supervise::{self, Job};
+use crate::supervise::{self, Showing};
 use crate::view::{self, Format, Terminal, Tone};
 
 #[derive(Debug, clap::Args)]
@@ -93,19 +94,29 @@ impl Args {
 }
 
 pub(crate) async fn execute(args: Args) -> Outcome {
-    let goal = args.goal.read()?;
-    let prepare = async || {
-        let mut project = args.place.open().await?;
-        project.config = args.over(project.config.clone());
-        let scope = Scope { only: args.only.clone(), goal: goal.clone(), only_plans: false };
-        Job::prepare(project, &args.settings, scope, args.dry_run).await
+    let scope = Scope { only: args.only.clone(), goal: args.goal.read()?, ..Scope::default() };
+    let open = async || {
+        args.place.open().await.map(|mut project| {
+            project.config = args.over(project.config.clone());
+            project
+        })
     };
-    let job = prepare().await?;
+    let mut project = open().await?;
+    let notifier = Some(Notifier::start(&mut project, supervise::warn)?);
+    let herald = project.herald.clone();
+    let run = supervise::prepare(project, &args.settings, scope.clone(), args.dry_run).await?;
     if args.dry_run {
-        preview(job.run.preview());
+        preview(run.preview());
         return Ok(Exit::DONE);
     }
-    supervise::show(job, prepare, &args.place, args.log_format, args.headless).await
+    let again = async |earlier| {
+        let mut project = open().await?;
+        project.herald = herald.clone();
+        supervise::prepare(project, &args.settings, Scope { earlier, ..scope.clone() }, false).await
+    };
+    Showing { place: &args.place, format: args.log_format, is_headless: args.headless, notifier }
+        .show(run, again)
+        .await
 }
 
 fn preview(Preview { setup, notices, order }: &Preview) {

@@ -11,7 +11,8 @@ const MOST_ROWS: usize = 10;
 
 pub(crate) fn summary(terminal: &mut Terminal, ending: &Ending, place: &Place) {
     headline(terminal, ending);
-    let spent = ending.usage.map(|usage| format!(", {}", spending(usage))).unwrap_or_default();
+    let spent =
+        ending.spent.usage.map(|usage| format!(", {}", spending(usage))).unwrap_or_default();
     terminal.line(&format!(
         "{}. This run: {}{spent}.",
         counts(ending.overview.tasks()),

@@ -1,9 +1,9 @@
 //! The MCP server.
 
 use serde_json::{Value, json};
-use wreck_it_testkit::{is_alive, wait_until};
+use wreck_it_testkit::{ModelServer, Turn, is_alive, wait_until};
 
-use crate::{RUN, WRITES_ITS_FILE, cast, kept, project, set_check, was_told};
+use crate::{RUN, WRITES_ITS_FILE, built_in_project, cast, kept, project, set_check, was_told};
 
 const SERVER: &str = r#"wreck-it mcp -t tasks.json -w "$REPO""#;
 
@@ -93,8 +93,8 @@ fn tasks_are_listed_in_pages_added_and_marked_but_never_as_verified() {
 #[test]
 fn each_trigger_makes_one_real_attempt_with_progress() {
     let output = json!([{"kind": "summary", "name": "notes", "path": "notes.md"}]);
-    let tasks = json!([{"id": "a", "description": "A", "outputs": output}, {"id": "b", "description": "B"}]);
-    let agent = "case $ID:$K in a:1) echo > bad;; a:2) rm bad;; b:1) echo '<question>Why?</question>';; b:2) echo > b;; esac; yes é | head -n 20000 > notes.md";
+    let tasks = json!([{"id": "a", "description": "A", "outputs": output}, {"id": "b", "description": "B"}, {"id": "c", "description": "C"}]);
+    let agent = "case $ID:$K in a:1) echo > bad;; a:2) rm bad;; b:1) echo '<question>Why?</question>';; b:2|c:1) echo > $ID;; esac; yes é | head -n 20000 > notes.md";
     let mut repo = cast(&tasks, agent);
     set_check(&mut repo, "[ ! -e bad ] || { echo it is bad; exit 1; }");
     let mut client = repo.mcp(SERVER);
@@ -122,9 +122,11 @@ fn each_trigger_makes_one_real_attempt_with_progress() {
 
     client.call("trigger_iteration", json!({}));
     assert_eq!(client.call("get_status", json!({}))["questions"][0]["question"], "Why?");
+    assert_eq!(repo.starts(), "a a b");
     client.call("answer_question", json!({"id": "b", "answer": "Because"}));
     client.call("trigger_iteration", json!({}));
     was_told(&repo, "b:implementer:2", &["Because"]);
+    client.call("trigger_iteration", json!({}));
     assert_eq!(client.call("trigger_iteration", json!({}))["tasks"], json!([]));
 }
 
@@ -166,4 +168,15 @@ fn twenty_tasks_added_at_once_during_a_run_are_all_kept_and_run() {
         (repo.landed().split(' ').count(), repo.statuses().matches(":completed").count()),
         (21, 21)
     );
+}
+
+#[test]
+fn all_of_a_servers_attempts_share_one_budget() {
+    let model = ModelServer::start(|_| Turn::say("<question>Why?</question>"));
+    let repo = built_in_project("a b c", "anthropic", &model);
+    let mut client = repo.mcp(&format!("{SERVER} --max-tokens 2000"));
+    client.call("trigger_iteration", json!({}));
+    client.call("trigger_iteration", json!({}));
+    client.is_refused("trigger_iteration", json!({}), "2000 tokens (--max-tokens) was reached");
+    assert_eq!(model.requests().len(), 2);
 }

@@ -45,6 +45,11 @@ fn every_webhook_gets_every_change_of_status_in_order() {
         json!({"task_id": "a", "status": "completed", "timestamp": timestamp, "description": "Do a with [redacted]"})
     );
     assert_eq!(hook.bodies("/two"), bodies);
+    repo.sh("wreck-it retry b && wreck-it tasks set-status c skipped");
+    assert_eq!(
+        Vec::from_iter(hook.bodies("/one")[8..].iter().map(|body| &body["status"])),
+        ["pending", "skipped"]
+    );
 }
 
 #[test]

@@ -109,5 +109,5 @@ fn a_folder_that_cannot_be_written_costs_only_the_copies() {
     let repo = project("a", WRITES_ITS_FILE);
     repo.write(".wreck-it-provenance", "");
     repo.run(RUN).exits(0).says(".wreck-it-provenance is not complete");
-    repo.run("wreck-it provenance --task a").says("success");
+    repo.run("wreck-it provenance --task a").says("landed as");
 }

@@ -67,7 +67,7 @@ fn each_screen_looks_as_it_should() {
     let mut pty = repo.on_terminal("wreck-it run");
     looks_like(pty.shows("修理 done"), "running");
     looks_like(pty.press("?"), "help");
-    looks_like(pty.press(".gj2"), "diff");
+    looks_like(pty.press("qgj2"), "diff");
     looks_like(pty.press("j3\r"), "checks-zoomed");
     looks_like(pty.press("\r4/fail\r"), "filtered");
     looks_like(pty.press("aBlue"), "answering");
@@ -191,4 +191,17 @@ fn the_demo_has_the_screen_and_headless_or_background_runs_do_not() {
             !repo.on_terminal(line).exits(0).shows("1 completed").output().contains("\x1b[?1049h")
         );
     }
+}
+
+#[test]
+fn running_again_goes_on_with_the_same_budget() {
+    let model = ModelServer::start(|_| Turn::say("<question>Why?</question>"));
+    let repo = built_in_project("a", "anthropic", &model);
+    let pty = repo.on_terminal("wreck-it run --max-tokens 9k");
+    pty.shows("finished")
+        .shows("1.1k of 9k tokens")
+        .press("aSo\r")
+        .shows("Space runs it")
+        .press(".");
+    pty.shows("run again").press(" ").shows("2.1k of 9k tokens");
 }

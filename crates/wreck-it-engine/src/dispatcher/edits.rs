@@ -58,8 +58,7 @@ impl Dispatcher<'_> {
         match command {
             Command::Stop => {
                 self.stop(StopReason::Stopped);
-                let text = "Stopping once the attempts in flight have finished.".to_owned();
-                self.backlog.record(Event::Notice { text })
+                self.backlog.record(Event::Stopping)
             }
             Command::Pause if !self.is_paused() => self.backlog.record(Event::Paused),
             Command::Resume if self.is_paused() => self.backlog.record(Event::Resumed),

@@ -43,7 +43,7 @@ pub(crate) struct Tally {
     pub(crate) attempts: u64,
     /// How many tasks agents have added in passing.
     pub(crate) follow_ups: usize,
-    started: Timestamp,
+    pub(crate) started: Timestamp,
 }
 
 impl Tally {
@@ -120,8 +120,10 @@ impl<'a> Dispatcher<'a> {
         jobs: usize,
         pusher: Option<&'a Pusher>,
     ) -> Result<Self> {
-        let started = tally.started;
-        let after_start = |Seconds(limit)| started.checked_add(Duration::from_secs(limit)).ok();
+        let (started, used) = (tally.started, tally.round.earlier.seconds);
+        let after_start = |Seconds(limit)| {
+            started.checked_add(Duration::from_secs(limit.saturating_sub(used))).ok()
+        };
         Ok(Self {
             schedule: tally.round.open(backlog)?,
             train: Train::new(shop.target.base().await?),
@@ -308,6 +310,7 @@ impl<'a> Dispatcher<'a> {
                 StopReason::Finished
             }
             Some(reason) => reason,
+            None if self.tally.round.is_single => StopReason::Finished,
             None => StopReason::IterationLimit,
         }
     }

@@ -87,7 +87,15 @@ impl Dispatcher<'_> {
     /// slots when checks are slow.
     fn has_room(&self) -> bool {
         let agents = self.flights.values().filter(|flight| flight.has_agent).count();
+        let has_had_its_turn = self.tally.round.is_single
+            && self
+                .backlog
+                .history()
+                .runs()
+                .last()
+                .is_some_and(|run| run.first_attempt != self.backlog.history().next_attempt());
         self.stopping.is_none()
+            && !has_had_its_turn
             && self.shop.config.iteration_limit().is_none_or(|limit| self.tally.attempts < limit)
             && agents < self.jobs
             && self.flights.len() < self.jobs.saturating_mul(2)

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use wreck_it_core::{CommitId, Event, Problem, Status, StopReason, text};
+use wreck_it_core::{CommitId, Event, Problem, Seconds, Spent, Status, StopReason, text};
 use wreck_it_host::git::{Advance, Repo};
 use wreck_it_host::process::quote;
 use wreck_it_host::slot::Slot;
@@ -83,7 +83,11 @@ pub(super) async fn close(
         branch: shop.target.name().to_owned(),
         completed: tally.completed,
         attempts: tally.attempts,
-        usage: shop.meter.total(),
+        spent: Spent {
+            usage: shop.meter.total(),
+            seconds: tally.round.earlier.seconds
+                + Seconds::between(tally.started, jiff::Timestamp::now()).0,
+        },
         reason,
         side_branch,
         install,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use wreck_it_core::{Problem, StopReason, TaskId, Usage};
+use wreck_it_core::{Problem, Spent, StopReason, TaskId};
 
 use crate::{Overview, Situation, TaskView};
 
@@ -17,7 +17,8 @@ pub struct Ending {
     /// The tasks of the run's goal, whether this run planned them or an earlier one.
     pub planned: Vec<TaskId>,
     pub attempts: u64,
-    pub usage: Option<Usage>,
+    /// With what the runs before it spent of the same budget.
+    pub spent: Spent,
     pub side_branch: Option<SideBranch>,
     /// The command that the user has to run too, because dependencies changed.
     pub install: Option<String>,
@@ -56,7 +57,7 @@ impl Ending {
         let again: HashSet<_> = self.completed.iter().cloned().collect();
         self.completed.splice(..0, earlier.completed.into_iter().filter(|id| !again.contains(id)));
         self.attempts += earlier.attempts;
-        self.usage = Usage::total(earlier.usage.into_iter().chain(self.usage));
+
         self.install = self.install.or(earlier.install);
         self
     }

@@ -13,9 +13,11 @@ use std::time::Duration;
 pub use ending::{Ending, SideBranch};
 pub(crate) use push::Pusher;
 use tokio::sync::watch;
-use wreck_it_core::{Event, Problem, Refusal, Role, RunSetup, StopReason, Task, TaskId, Team};
+use wreck_it_core::{
+    Event, Problem, Refusal, Role, RunSetup, Spent, StopReason, Task, TaskId, Team,
+};
+use wreck_it_host::Result;
 use wreck_it_host::files::{self, Lock};
-use wreck_it_host::{Result, Secrets};
 use wreck_it_store::{Backlog, Listener, Memory};
 
 use crate::Project;
@@ -41,6 +43,10 @@ pub struct Scope {
     pub goal: Option<String>,
     /// Ends the run once the goal is planned, so that a person can look at the tasks.
     pub only_plans: bool,
+    /// Ends the run after one attempt, whatever comes of that.
+    pub is_single: bool,
+    /// From [`Ending::spent`], to keep several runs within one budget.
+    pub earlier: Spent,
 }
 
 /// What a run will do, as far as that can be known before it starts.
@@ -82,7 +88,7 @@ impl Interruption {
 impl Run {
     /// Finds whatever would make the run fail from the start. It changes nothing.
     pub async fn prepare(mut project: Project, team: Team, scope: Scope) -> Result<Self, Refusal> {
-        let Scope { only, goal, only_plans } = scope;
+        let Scope { only, goal, only_plans, is_single, earlier } = scope;
         if goal.is_some() {
             project.allow_new_source();
             // An agent that can plan is no simple script.
@@ -90,18 +96,13 @@ impl Run {
             config.reflection_rounds = Some(config.helper_limit(Role::Critic, true));
             config.replan_threshold = Some(config.helper_limit(Role::Replanner, true));
         }
-        let round = Round { only, goal, only_plans, ..Round::default() };
+        let round = Round { only, goal, only_plans, is_single, earlier, ..Round::default() };
         let (shop, preview) = preflight::survey(&project, team, &round).await?;
         Ok(Self { project, shop: Arc::new(shop), round, preview })
     }
 
     pub fn preview(&self) -> &Preview {
         &self.preview
-    }
-
-    /// What a listener must keep out of all that it sends elsewhere.
-    pub fn secrets(&self) -> &Secrets {
-        &self.shop.secrets
     }
 
     pub fn project(&self) -> &Project {
@@ -135,7 +136,11 @@ impl Run {
         let writer = Lock::take(&shop.state.writer_lock()).await?;
         let mut backlog = Backlog::open(&project.source, &shop.state, writer)?;
         let archivist = Archivist::start(&project.work_dir, Arc::clone(&shop), backlog.history());
-        backlog.listen(archivist.overhear(listener));
+        let herald = project.herald.as_ref().map(|herald| herald(shop.secrets.clone()));
+        [listener, archivist.listener()]
+            .into_iter()
+            .chain(herald)
+            .for_each(|listener| backlog.listen(listener));
         let memory = Memory::new(&project.work_dir, &shop.state);
         let start = shop.target.base().await?;
 

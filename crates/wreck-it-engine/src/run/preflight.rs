@@ -39,6 +39,7 @@ pub(super) async fn survey(
             .extend([goal.clone()].into_iter().chain((!round.only_plans).then(|| sample.clone())));
     }
     let (profiles, meter) = staffing::hire(&team, &project.config, &to_staff).await?;
+    round.earlier.usage.into_iter().for_each(|usage| meter.carry_over(usage));
     let (shop, push) = equip(project, team, meter).await?;
 
     let base = shop.target.base().await.map_err(Problem::from)?;
@@ -70,6 +71,7 @@ pub(super) async fn survey(
         max_cost: shop.meter.max_cost(),
         max_tokens: shop.config.max_tokens,
         max_time: shop.config.max_time,
+        earlier: round.earlier,
         agent_timeout_seconds: shop.config.agent_time_limit().as_secs(),
         verify_timeout_seconds: shop.config.check_time_limit().as_secs(),
         agents,

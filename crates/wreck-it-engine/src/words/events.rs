@@ -50,6 +50,7 @@ pub fn line(event: &Event) -> Option<(Tone, String)> {
         Event::NoteLeft { .. } => "has a note for its next attempt".to_owned(),
         Event::TasksAdded { tasks, .. } => format!("{} added", text::count(tasks.len(), "task")),
         Event::Paused => "paused: nothing new starts".to_owned(),
+        Event::Stopping => "stopping once the attempts in flight have finished".to_owned(),
         Event::Resumed => "resumed".to_owned(),
         Event::Waiting { until, reason, agent, fallback } => {
             let what = match (agent, fallback) {

@@ -102,3 +102,9 @@ pub fn round_number(count: u64) -> String {
         _ => format!("{:.1}M", count as f64 / 1e6).replace(".0", ""),
     }
 }
+
+/// "$0.42", or "~$0.42" if that is partly a guess.
+pub fn cost(usage: Usage) -> String {
+    let about = if usage.approximate { "~" } else { "" };
+    usage.cost_usd.map_or("cost unknown".to_owned(), |cost| format!("{about}{}", Dollars(cost)))
+}

@@ -4,8 +4,8 @@ mod timeline;
 
 use askama::Template;
 use jiff::Timestamp;
-use wreck_it_core::{AttemptRecord, Dollars, Problem, Status, StopReason, TaskRecord, Usage, text};
-use wreck_it_engine::words::{self, fit, inert, round_number};
+use wreck_it_core::{AttemptRecord, Problem, Status, StopReason, TaskRecord, Usage, text};
+use wreck_it_engine::words::{self, cost, fit, inert, round_number};
 use wreck_it_engine::{Monitor, Situation, TaskView};
 use wreck_it_host::Secrets;
 
@@ -105,11 +105,6 @@ pub fn report(monitor: &Monitor, secrets: &Secrets) -> Result<String, Problem> {
 /// With no secret or control character in it. The template escapes the rest.
 fn clean(text: &str, secrets: &Secrets) -> String {
     secrets.redact(text).lines().map(inert).collect::<Vec<_>>().join("\n")
-}
-
-fn cost(usage: Usage) -> String {
-    let about = if usage.approximate { "~" } else { "" };
-    usage.cost_usd.map_or("unknown".to_owned(), |cost| format!("{about}{}", Dollars(cost)))
 }
 
 fn totals(monitor: &Monitor) -> Vec<(String, &'static str, &'static str)> {

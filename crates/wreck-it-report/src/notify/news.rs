@@ -56,9 +56,12 @@ impl Newsdesk {
         let mut news = Vec::new();
         for id in touched {
             let Some(status) = history.task(id).map(|record| record.status) else { continue };
-            if let Some(task) =
-                plan.task(id).filter(|_| self.told.get(id).is_some_and(|&told| told != status))
-            {
+            // Outside a run, nothing has been told before.
+            let is_news = self
+                .told
+                .get(id)
+                .map_or(matches!(event, Event::StatusSet { .. }), |&told| told != status);
+            if let Some(task) = plan.task(id).filter(|_| is_news) {
                 news.push(News::Status {
                     task: id.clone(),
                     status,

@@ -20,9 +20,6 @@ const RETRY_WAITS: [Duration; 2] = [Duration::from_millis(250), Duration::from_s
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 const TELEGRAM_API: &str = "https://api.telegram.org";
 
-#[derive(Default)]
-pub struct Receivers(pub(super) Vec<Receiver>);
-
 pub(super) struct Receiver {
     /// What warnings call it.
     pub(super) name: String,
@@ -35,9 +32,9 @@ enum Channel {
     Command { line: String, dir: PathBuf, scratch: TempDir },
 }
 
-impl Receivers {
+impl Receiver {
     /// Those in the project's settings, and Telegram if the environment has both of its variables.
-    pub fn of(project: &Project) -> Result<Self, Problem> {
+    pub(super) fn all_of(project: &Project) -> Result<Vec<Self>, Problem> {
         let mut receivers = Vec::new();
         for (number, address) in (1..).zip(&project.config.notify_webhooks) {
             let url = parse(address, &format!("webhook {number}"))?;
@@ -71,22 +68,9 @@ impl Receivers {
                 channel,
             });
         }
-        Ok(Self(receivers))
+        Ok(receivers)
     }
-}
 
-fn parse(address: &str, what: &str) -> Result<Url, Problem> {
-    let url =
-        address.trim().parse::<Url>().ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-    url.ok_or_else(|| {
-        Problem::new(
-            format!("{what} is not an http or https address"),
-            "Write it in full, as https://host/path.",
-        )
-    })
-}
-
-impl Receiver {
     fn over_http(name: String, shape: Shape, url: Url) -> Result<Self, Problem> {
         let client = http::client(&url, PATIENCE).map_err(|error| {
             Problem::new(
@@ -166,4 +150,15 @@ fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
     causes.last().map(ToString::to_string).unwrap_or_default()
+}
+
+fn parse(address: &str, what: &str) -> Result<Url, Problem> {
+    let url =
+        address.trim().parse::<Url>().ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+    url.ok_or_else(|| {
+        Problem::new(
+            format!("{what} is not an http or https address"),
+            "Write it in full, as https://host/path.",
+        )
+    })
 }

@@ -31,7 +31,7 @@ pub struct Backlog {
     lines: Vec<usize>,
     history: History,
     journal: Option<(Journal, Lock)>,
-    listener: Listener,
+    listeners: Vec<Listener>,
 }
 
 impl Backlog {
@@ -57,19 +57,11 @@ impl Backlog {
 
     fn new(source: &Source, history: History, journal: Option<(Journal, Lock)>) -> Self {
         let (stamp, plan, lines) = Default::default();
-        Self {
-            source: source.clone(),
-            stamp,
-            plan,
-            lines,
-            history,
-            journal,
-            listener: Box::new(|_, _, _| {}),
-        }
+        Self { source: source.clone(), stamp, plan, lines, history, journal, listeners: Vec::new() }
     }
 
     pub fn listen(&mut self, listener: Listener) {
-        self.listener = listener;
+        self.listeners.push(listener);
     }
 
     pub fn plan(&self) -> &Arc<Plan> {
@@ -98,7 +90,7 @@ impl Backlog {
             journal.append(&entry)?;
         }
         self.history.apply(&entry);
-        (self.listener)(&entry, &self.plan, &self.history);
+        self.listeners.iter_mut().for_each(|listener| listener(&entry, &self.plan, &self.history));
         Ok(())
     }
 

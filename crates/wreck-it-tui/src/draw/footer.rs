@@ -17,7 +17,7 @@ pub(super) fn draw(frame: &mut Frame, app: &App, area: Rect) {
             return input(frame, area.inner(Margin::new(1, 0)), purpose, text);
         }
         (Mode::ConfirmingSkip(task), ..) => {
-            (ASKING, format!("Press y to end the work in flight and skip {task}."))
+            (ASKING, format!("Press y to skip {task}, and end any work on it."))
         }
         (_, Some((tone, text)), _) => (style_of(*tone), text.clone()),
         (_, _, Some(fault)) => (BAD, fault.clone()),

@@ -5,7 +5,7 @@ use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use wreck_it_core::{Dollars, Event, RunRecord, Seconds, StopReason};
+use wreck_it_core::{Event, RunRecord, Seconds, StopReason, Usage};
 use wreck_it_engine::words::{self, inert, round_number};
 
 use super::{ASKING, BAD, BOLD, BUSY, DIM, GOOD, PLAIN, both_ends};
@@ -42,6 +42,9 @@ fn state(app: &App, now: Timestamp) -> (Style, String) {
             return (ASKING, format!("paused, {running} finishing"));
         }
         _ if app.monitor.overview().is_paused => (ASKING, "paused"),
+        Some(None) if app.is_live() && app.run().is_some_and(|run| run.is_stopping) => {
+            (ASKING, "stopping")
+        }
         Some(None) if app.is_live() => match wait(app, now).filter(|_| running == 0) {
             Some(until) => {
                 return (ASKING, format!("waiting until {}", words::local(until, "%H:%M:%S")));
@@ -100,7 +103,7 @@ fn of(limit: Option<impl ToString>) -> String {
 
 fn spending(app: &App, RunRecord { setup, .. }: &RunRecord) -> String {
     let mut parts = vec![format!("iteration {}{}", app.iterations, of(setup.max_iterations))];
-    let usage = app.usage.unwrap_or_default();
+    let usage = app.usage.unwrap_or(Usage { cost_usd: Some(0.0), ..Usage::default() });
     let about = if usage.approximate { "~" } else { "" };
     if app.usage.is_some() || setup.max_tokens.is_some() {
         parts.push(format!(
@@ -109,14 +112,17 @@ fn spending(app: &App, RunRecord { setup, .. }: &RunRecord) -> String {
             of(setup.max_tokens.map(|limit| round_number(limit.0)))
         ));
     }
-    match app.usage.map_or(setup.max_cost.map(|_| 0.0), |usage| usage.cost_usd) {
-        Some(cost) => parts.push(format!("{about}{}{}", Dollars(cost), of(setup.max_cost))),
-        None => parts.extend(app.usage.map(|_| "cost unknown".to_owned())),
+    if app.usage.is_some() || setup.max_cost.is_some() {
+        parts.push(format!("{}{}", words::cost(usage), of(setup.max_cost)));
     }
     parts.join(" · ")
 }
 
 fn clock(app: &App, run: &RunRecord, now: Timestamp) -> String {
     let end = if app.is_live() && run.reason.is_none() { now } else { run.last_active };
-    format!("{}{}", Seconds::between(run.started, end), of(run.setup.max_time))
+    format!(
+        "{}{}",
+        Seconds(run.setup.earlier.seconds + Seconds::between(run.started, end).0),
+        of(run.setup.max_time)
+    )
 }

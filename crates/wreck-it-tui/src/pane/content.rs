@@ -35,7 +35,7 @@ pub(super) fn capture(path: &Path) -> Text {
         _ => PLAIN,
     };
     match Capture::latest(path) {
-        Ok((bytes, _)) if bytes.is_empty() => remark("Nothing so far."),
+        Ok((bytes, _)) if bytes.is_empty() => remark("No output."),
         Ok((bytes, is_cut)) => {
             let start =
                 remark(if is_cut { "… `wreck-it show --full` has what came before" } else { "" });

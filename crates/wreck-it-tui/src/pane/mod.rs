@@ -88,6 +88,11 @@ impl Pane {
     /// Says whether the text has changed.
     pub(crate) fn load(&mut self, monitor: &Monitor, task: Option<&TaskId>) -> bool {
         let origin = self.origin_for(monitor, task);
+        self.rewind_if(match (&self.origin, &origin) {
+            (Some(Origin::Capture(shown, _)), Origin::Capture(path, _)) => shown != path,
+            (None, new) => !matches!(new, Origin::Task(_) | Origin::Log),
+            (Some(shown), new) => shown != new,
+        });
         if self.is_held() || self.origin.as_ref() == Some(&origin) {
             return false;
         }

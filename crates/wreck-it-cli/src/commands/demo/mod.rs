@@ -5,15 +5,14 @@ mod agent;
 use std::path::Path;
 use std::sync::Arc;
 
-use wreck_it_core::{Problem, Team};
+use wreck_it_core::{Problem, Spent, Team};
 use wreck_it_engine::{Run, Scope};
 use wreck_it_host::process::Program;
 use wreck_it_host::{IoContext, files};
-use wreck_it_report::Receivers;
 
 use crate::args::Place;
 use crate::exit::{Exit, Outcome};
-use crate::supervise::{self, Job};
+use crate::supervise::Showing;
 use crate::view::{self, Format, Terminal};
 
 const PROJECT: &[(&str, &str)] = &[
@@ -61,15 +60,13 @@ pub(crate) async fn execute(args: Args) -> Outcome {
     terminal.flush();
 
     let place = Place { work_dir: Some(repo), task_file: None };
-    let prepare = async || {
+    let prepare = async |earlier| {
         let team = Team::new(Arc::new(agent::Scripted));
-        Ok(Job {
-            run: Run::prepare(place.open().await?, team, Scope::default()).await?,
-            receivers: Receivers::default(),
-        })
+        Ok(Run::prepare(place.open().await?, team, Scope { earlier, ..Scope::default() }).await?)
     };
-    let exit =
-        supervise::show(prepare().await?, prepare, &place, Format::Text, args.headless).await?;
+    let showing =
+        Showing { place: &place, format: Format::Text, is_headless: args.headless, notifier: None };
+    let exit = showing.show(prepare(Spent::default()).await?, prepare).await?;
     if exit == Exit::DONE {
         terminal.line(&format!(
             "  {}  # see the wrong try, and how it was caught",

@@ -46,7 +46,11 @@ pub(crate) async fn execute(Args { place, action }: Args) -> Outcome {
             terminal.line(&format!("Added task \"{id}\" to {}.", project.source_name()));
         }
         Action::SetStatus { id, status } => {
-            project.submit(&Command::SetStatus { tasks: vec![id.clone()], status }).await?;
+            crate::supervise::submit_and_tell(
+                &project,
+                &Command::SetStatus { tasks: vec![id.clone()], status },
+            )
+            .await?;
             terminal.line(&format!("Task \"{id}\" is now {status}."));
         }
         Action::Validate => {
