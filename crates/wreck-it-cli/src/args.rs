@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use wreck_it_core::{Problem, TaskId};
-use wreck_it_engine::Project;
+use wreck_it_engine::{Choice, Project};
 use wreck_it_host::files;
 use wreck_it_host::process::quote;
 
@@ -12,9 +12,14 @@ use crate::view::Terminal;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub(crate) struct Place {
-    /// The task file, relative to the work directory [default: tasks.json]
+    /// The plan: a task file, a checklist, a prd.json or a folder of specs, relative to the work
+    /// directory [default: tasks.json, else the one plan that is there]
     #[arg(short, long, value_name = "FILE", global = true)]
     pub(crate) task_file: Option<PathBuf>,
+
+    /// The list to use in a Task Master file [default: its current one]
+    #[arg(long, value_name = "TAG", global = true)]
+    pub(crate) tag: Option<String>,
 
     /// The folder to work in [default: the current one]
     #[arg(short, long, value_name = "DIR", global = true)]
@@ -23,7 +28,21 @@ pub(crate) struct Place {
 
 impl Place {
     pub(crate) async fn open(&self) -> Result<Project, Problem> {
-        Project::open(self.dir(), self.task_file.as_deref()).await
+        let project = self.open_quietly(false).await?;
+        if project.source_was_discovered() {
+            let name = project.source_name();
+            Terminal::stderr().line(&format!("Using {name}, since there is no tasks.json."));
+        }
+        Ok(project)
+    }
+
+    /// `may_be_new` is as in [`Choice`].
+    pub(crate) async fn open_quietly(&self, may_be_new: bool) -> Result<Project, Problem> {
+        Project::open(self.dir(), Choice { may_be_new, ..self.choice() }).await
+    }
+
+    pub(crate) fn choice(&self) -> Choice {
+        Choice { task_file: self.task_file.clone(), tag: self.tag.clone(), may_be_new: false }
     }
 
     pub(crate) fn dir(&self) -> &Path {
@@ -38,6 +57,7 @@ impl Place {
                 path.iter().map(|path| format!(" {flag} {}", quote(&path.to_string_lossy()))),
             );
         }
+        line.extend(self.tag.iter().map(|tag| format!(" --tag={}", quote(tag))));
         let word =
             |id: &str| format!(" {}{}", if id.starts_with('-') { "-- " } else { "" }, quote(id));
         line + &task.map(|id| word(id.as_str())).unwrap_or_default()

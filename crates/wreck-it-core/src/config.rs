@@ -9,6 +9,9 @@ use serde::Deserialize;
 
 use crate::{AgentSettings, DEFAULT_AGENT, Dollars, Price, Provider, Role, Seconds, Task, Tokens};
 
+/// A spec that has had this many attempts is stuck.
+pub const SPEC_TRIES: u32 = 10;
+
 /// The settings of a run. A field is `None` where nobody has chosen a value.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -48,6 +51,7 @@ pub struct Config {
     pub notify_webhooks: Vec<String>,
     pub notify_command: Option<String>,
     pub bell: Option<bool>,
+    pub completion_log: Option<bool>,
 }
 
 impl Config {
@@ -71,7 +75,8 @@ impl Config {
     }
 
     pub fn attempts_allowed(&self, task: &Task) -> u32 {
-        task.max_retries.or(self.max_retries).unwrap_or(2).saturating_add(1)
+        let usual = if task.is_spec() { SPEC_TRIES } else { 3 };
+        task.max_retries.or(self.max_retries).map_or(usual, |retries| retries.saturating_add(1))
     }
 
     /// The most verdicts that a critic gives in one attempt, or the failures after which a task is

@@ -30,6 +30,9 @@ pub enum Event {
     /// The source now shows these statuses.
     SourceWritten {
         statuses: Vec<(TaskId, Status)>,
+        /// And these counts of attempts.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        tries: Vec<(TaskId, u32)>,
     },
     /// An agent's tasks joined the backlog. Until the source has them, this is where they are.
     TasksAdded {
@@ -282,6 +285,9 @@ pub struct Sighting {
     pub status: Status,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_attempt_at: Option<Timestamp>,
+    /// The attempts that the source has counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tries: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -36,6 +36,9 @@ pub struct TaskRecord {
     pub round_ended: Option<Timestamp>,
     /// Failed attempts in this round.
     pub failures: u32,
+    /// The same with the one that succeeded, for a source that counts them.
+    pub tries: u32,
+    pub tries_in_source: u32,
     /// Conflicts since the last failure.
     pub conflicts: u32,
     /// The files that the next attempt starts with.
@@ -114,7 +117,9 @@ impl History {
     pub fn edits_in(&self, tasks: &[Task]) -> Vec<Sighting> {
         let is_known = |seen: &Sighting| {
             self.task(&seen.task).is_some_and(|record| {
-                record.fingerprint == seen.fingerprint && record.in_source == seen.status
+                record.fingerprint == seen.fingerprint
+                    && record.in_source == seen.status
+                    && seen.tries.is_none_or(|tries| tries == record.tries_in_source)
             })
         };
         tasks.iter().map(sighting).filter(|seen| !is_known(seen)).collect()
@@ -129,7 +134,10 @@ impl History {
                         .or_insert_with(|| TaskRecord::first_seen(seen));
                 }
             }
-            Event::SourceWritten { statuses } => {
+            Event::SourceWritten { statuses, tries } => {
+                for (task, tries) in tries {
+                    self.update(task, |record| record.tries_in_source = *tries);
+                }
                 for (task, status) in statuses {
                     self.update(task, |record| record.in_source = *status);
                 }
@@ -270,6 +278,7 @@ fn sighting(task: &Task) -> Sighting {
         task: task.id.clone(),
         fingerprint: task.fingerprint(),
         status: task.status,
+        tries: task.origin.tries,
         last_attempt_at: task.last_attempt_at.and_then(|at| Timestamp::from_second(at).ok()),
     }
 }
@@ -317,7 +326,9 @@ impl TaskRecord {
             completion: None,
             has_completed: seen.status == Status::Completed,
             round_ended: seen.last_attempt_at,
-            failures: 0,
+            failures: seen.tries.filter(|_| seen.status == Status::Pending).unwrap_or(0),
+            tries: seen.tries.unwrap_or(0),
+            tries_in_source: seen.tries.unwrap_or(0),
             conflicts: 0,
             resume: None,
             active: None,
@@ -345,8 +356,26 @@ impl TaskRecord {
         } else if seen.status != self.in_source && seen.status != self.status && !unsticks {
             self.set_by_hand(seen.status, at);
         }
+        if let Some(tries) = seen.tries {
+            // It may be wreck-it's own count, in a commit that has just reached the checkout.
+            if tries != self.tries_in_source && tries != self.tries {
+                self.recount(tries);
+            }
+            self.tries_in_source = tries;
+        }
         self.in_source = seen.status;
         self.fingerprint = seen.fingerprint.clone();
+    }
+
+    /// A person has changed the count of attempts.
+    fn recount(&mut self, tries: u32) {
+        if self.status == Status::Failed {
+            self.reopen();
+        }
+        self.tries = tries;
+        if self.status != Status::Completed {
+            self.failures = tries;
+        }
     }
 
     fn set_by_hand(&mut self, status: Status, at: Timestamp) {
@@ -354,6 +383,9 @@ impl TaskRecord {
             return;
         }
         self.reopen();
+        if status == Status::Pending {
+            self.tries = 0;
+        }
         self.status = status;
         self.has_completed = status == Status::Completed;
         self.round_ended = matches!(status, Status::Completed | Status::Failed).then_some(at);
@@ -375,6 +407,7 @@ impl TaskRecord {
             self.reopen();
             self.status = Status::Completed;
             self.completion = Some(completion.clone());
+            self.tries += u32::from(attempt.is_some());
             self.notes.clear();
             self.has_completed = true;
             self.round_ended = Some(at);
@@ -404,6 +437,7 @@ impl TaskRecord {
             self.conflicts += 1;
         } else if kind.is_failure() {
             self.failures += 1;
+            self.tries += 1;
             self.conflicts = 0;
         }
     }
@@ -434,7 +468,10 @@ mod tests {
                     source.description += if verb == "reword" { " again" } else { "" };
                     Event::SourceRead { tasks: history.edits_in(std::slice::from_ref(&source)) }
                 }
-                "wrote" => Event::SourceWritten { statuses: vec![(task, status.parse().unwrap())] },
+                "wrote" => Event::SourceWritten {
+                    statuses: vec![(task, status.parse().unwrap())],
+                    tries: Vec::new(),
+                },
                 "start" => {
                     let (attempt, base) =
                         (history.next_attempt(), "0".repeat(40).try_into().unwrap());

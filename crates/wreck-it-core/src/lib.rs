@@ -25,7 +25,7 @@ pub use agent::{
 };
 pub use amounts::{Dollars, Seconds, Tokens};
 pub use command::Command;
-pub use config::Config;
+pub use config::{Config, SPEC_TRIES};
 pub use event::{
     Call, CheckKind, Completion, Entry, Event, Kept, Landing, Proof, RunSetup, Setback,
     SetbackKind, Sighting, StopReason, Verdict,
@@ -36,7 +36,7 @@ pub use id::{AttemptId, CommitId, Digest, TaskId};
 pub use plan::{Gate, Need, Plan, PlanError};
 pub use problem::{Problem, Refusal};
 pub use records::{AttemptRecord, CheckRecord, Outcome, RunRecord, Stage};
-pub use source::{Listing, StatusChange, TaskSource};
+pub use source::{Layout, Listing, Marks, Origin, Place, StatusChange, TaskSource};
 pub use task::{Artefact, ArtefactKind, Input, Kind, Role, Runtime, Status, Task};
 pub use team::{AgentSettings, DEFAULT_AGENT, Provider, Team};
 pub use usage::{Price, Spent, Usage};

@@ -116,14 +116,16 @@ impl Plan {
     }
 
     /// Whether none of the user's tasks says anything about order, so that the order of the file is
-    /// all there is. A planner's tasks count where the user has no list of their own.
+    /// all there is, or they are in a format that runs one at a time. A planner's tasks count where the
+    /// user has no list of their own.
     pub fn is_plain_list(&self) -> bool {
         let unordered = |task: &Task| {
             task.depends_on.is_empty() && task.inputs.is_empty() && task.phase.is_none()
         };
         let by = |author| self.tasks.iter().filter(move |task| task.generated_by == author);
-        by(None).all(unordered)
-            && (by(None).nth(1).is_some() || by(Some(Role::Planner)).all(unordered))
+        self.tasks.iter().any(Task::is_spec)
+            || by(None).all(|task| task.origin.is_in_line || unordered(task))
+                && (by(None).nth(1).is_some() || by(Some(Role::Planner)).all(unordered))
     }
 
     /// Every node, tasks and gates alike, each before all that it waits for.
@@ -265,6 +267,10 @@ impl Plan {
         for (lower, (phase, higher)) in phases.values().zip(phases.iter().skip(1)) {
             self.gates.push(Gate::Phase(*phase));
             let gate = self.graph.add_node(());
+            // Edges are gone through from the last, and the nearest phase is the one to name as a blocker.
+            if let Some(before) = gate_before.replace(gate) {
+                self.graph.add_edge(gate, before, Need::Dependency);
+            }
             self.graph.extend_with_edges(lower.iter().map(|&task| (gate, task, Need::Member)));
             for &task in higher {
                 let audits = self.audits_read_by(task.index());
@@ -276,9 +282,6 @@ impl Plan {
                 let earlier = phases.range(..phase).flat_map(|(_, tasks)| tasks);
                 let others = earlier.filter(|other| !audits.contains(&other.index()));
                 self.graph.extend_with_edges(others.map(|&other| (task, other, Need::Member)));
-            }
-            if let Some(before) = gate_before.replace(gate) {
-                self.graph.add_edge(gate, before, Need::Dependency);
             }
         }
     }

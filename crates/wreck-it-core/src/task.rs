@@ -5,13 +5,17 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Problem, TaskId, text};
+use crate::{Digest, Layout, Origin, Problem, TaskId, text};
 
 /// A piece of work for one agent. Only `id` and `description` need a value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub id: TaskId,
     pub description: String,
+    /// More for its agent to read. A change to it does not make it another task.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub context: String,
+
     pub status: Status,
     pub role: Role,
     pub kind: Kind,
@@ -52,6 +56,8 @@ pub struct Task {
     /// Fields in the source that would change what runs, and that wreck-it cannot honour.
     #[serde(skip)]
     pub unsupported_fields: Vec<String>,
+    #[serde(skip)]
+    pub origin: Origin,
 }
 
 impl Task {
@@ -59,6 +65,7 @@ impl Task {
         Self {
             id,
             description: description.into(),
+            context: String::new(),
             status: Status::Pending,
             role: Role::Implementer,
             kind: Kind::Milestone,
@@ -82,24 +89,30 @@ impl Task {
             prerequisite_of: Vec::new(),
             generated_by: None,
             unsupported_fields: Vec::new(),
+            origin: Origin::default(),
         }
     }
 
     /// Tells this task from another that reuses its id. Re-wrapping the text does not change it.
     pub fn fingerprint(&self) -> Digest {
-        Digest::of_words(&self.description)
+        self.origin.identity.clone().unwrap_or_else(|| Digest::of_words(&self.description))
     }
 
-    /// Whether work that satisfies `other` satisfies this task too, descriptions aside.
+    /// Whether work that satisfies `other` satisfies this task too.
     pub fn has_terms_of(&self, other: &Self) -> bool {
         (&self.verify, &self.acceptance_criteria, &self.may_edit, &self.outputs)
             == (&other.verify, &other.acceptance_criteria, &other.may_edit, &other.outputs)
+            && self.description.split_whitespace().eq(other.description.split_whitespace())
             && self.depends_on.iter().all(|id| other.depends_on.contains(id))
     }
 
     /// Its `verify`, unless a model wrote that.
     pub fn users_verify(&self) -> Option<&String> {
         self.verify.as_ref().filter(|_| self.generated_by.is_none())
+    }
+
+    pub fn is_spec(&self) -> bool {
+        self.origin.layout == Layout::Spec && self.role == Role::Implementer
     }
 
     pub fn is_recurring(&self) -> bool {

@@ -7,7 +7,7 @@ use wreck_it_core::{Config, DEFAULT_AGENT, Problem, Refusal, Task, Team, text};
 use wreck_it_host::git::{Committer, Repo, Settings};
 use wreck_it_host::is_ci;
 use wreck_it_host::process::Program;
-use wreck_it_store::config;
+use wreck_it_store::{Choice, config};
 
 use crate::Project;
 use crate::guard::shell;
@@ -34,7 +34,7 @@ impl Finding {
 /// `staff` lays the caller's settings over the file's, and gives the agents.
 pub async fn examine(
     work_dir: &Path,
-    task_file: Option<&Path>,
+    choice: Choice,
     staff: impl FnOnce(&mut Config) -> Team,
 ) -> Result<Vec<Finding>, Problem> {
     let mut settings = Ok(format!("no {}, so the defaults apply", config::PATH));
@@ -45,7 +45,7 @@ pub async fn examine(
         }
         Ok(loaded.unwrap_or_default())
     };
-    let mut project = Project::open_with(work_dir, task_file, load).await?;
+    let mut project = Project::open_with(work_dir, choice, load).await?;
     let team = staff(&mut project.config);
 
     let mut findings = vec![Finding::of("git", branch(&project).await)];

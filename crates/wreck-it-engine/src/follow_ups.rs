@@ -6,7 +6,7 @@ use std::path::Path;
 use wreck_it_core::{AttemptId, AttemptRecord, Event, Outcome, Problem, Role, Task, TaskId, text};
 use wreck_it_host::{Result, TextFile, files};
 use wreck_it_scheduler::Amender;
-use wreck_it_store::{AttemptFiles, Backlog, JsonSource};
+use wreck_it_store::{AttemptFiles, Backlog, parse_tasks};
 
 use crate::dispatcher::Tally;
 use crate::workshop::Workshop;
@@ -27,7 +27,7 @@ pub(crate) fn proposed(attempt: &AttemptFiles, source: &OsStr) -> Result<Vec<Tas
     for plan in plans.iter().filter(|plan| is_for(plan, source)) {
         let name = plan.file_name().unwrap_or_default().to_string_lossy();
         let text = TextFile::read(plan)?.map(|file| file.text).unwrap_or_default();
-        tasks.extend(JsonSource::named(name).parse(&text)?);
+        tasks.extend(parse_tasks(&name, &text)?);
     }
     Ok(tasks)
 }

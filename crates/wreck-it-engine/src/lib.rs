@@ -4,10 +4,10 @@
 //! ```no_run
 //! # use std::sync::Arc;
 //! # use wreck_it_core::{Executor, Problem, Team};
-//! use wreck_it_engine::{Project, Run, Scope};
+//! use wreck_it_engine::{Choice, Project, Run, Scope};
 //!
 //! # async fn example(agent: Arc<dyn Executor>) -> Result<(), Problem> {
-//! let project = Project::open(".".as_ref(), None).await?;
+//! let project = Project::open(".".as_ref(), Choice::default()).await?;
 //! let run = Run::prepare(project, Team::new(agent), Scope::default()).await?;
 //! let listener = Box::new(|entry: &_, _: &_, _: &_| println!("{entry:?}"));
 //! let ending = run.execute(listener, std::future::pending()).await?;
@@ -18,6 +18,8 @@
 
 mod attempt;
 mod audit;
+mod completion_log;
+mod conversion;
 mod detect;
 mod dispatcher;
 mod doctor;
@@ -44,7 +46,7 @@ pub use overview::{Overview, Situation, TaskView};
 pub use project::{AttemptView, Herald, Project};
 pub use provenance::Provenance;
 pub use run::{Ending, Preview, Run, Scope, SideBranch};
-pub use wreck_it_store::Listener;
+pub use wreck_it_store::{CONSTITUTION, Choice, Listener, PLAN_FILE, SPECS_FOLDER};
 
 /// An agent's name as events give it.
 fn named(agent: &str) -> Option<String> {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use wreck_it_core::{Completion, Plan, Setback, Stage, Status, Task, TaskId, Usage};
+use wreck_it_core::{
+    Completion, Plan, Role, SPEC_TRIES, Setback, Stage, Status, Task, TaskId, Usage,
+};
 use wreck_it_scheduler::{Schedule, next_round};
 use wreck_it_store::Backlog;
 
@@ -125,6 +127,17 @@ fn situation(
     match record.status {
         Status::Completed => Situation::Done(record.completion.clone()),
         _ if schedule.is_put_aside(task) => Situation::PutAside,
+        Status::Pending | Status::Failed
+            if tasks[task].is_spec()
+                && (record.status == Status::Failed
+                    || record.failures >= SPEC_TRIES && !is_live) =>
+        {
+            let proposal = record
+                .current_attempts()
+                .next_back()
+                .filter(|last| last.role == Some(Role::Replanner));
+            Situation::Failed(proposal.and_then(|last| last.setback().cloned()).or_else(setback))
+        }
         Status::Failed => Situation::Failed(setback()),
         Status::InProgress
             if let Some(attempt) =

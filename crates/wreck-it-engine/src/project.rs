@@ -8,11 +8,9 @@ use tokio::sync::Mutex;
 use wreck_it_core::{AttemptRecord, Command, CommitId, Config, Problem, TaskId};
 use wreck_it_host::files::{self, Lock};
 use wreck_it_host::git::{Repo, Settings};
-use wreck_it_host::slot::{Pool, PoolOptions};
+use wreck_it_host::slot::{Pool, PoolOptions, Reserved};
 use wreck_it_host::{Error, IoContext, Patterns, Secrets};
-use wreck_it_store::{
-    AttemptFiles, Backlog, Inbox, JsonSource, Listener, Source, StateDir, config,
-};
+use wreck_it_store::{AttemptFiles, Backlog, Choice, Inbox, Listener, Source, StateDir, config};
 
 use crate::{Overview, provenance};
 
@@ -44,14 +42,14 @@ pub struct AttemptView {
 }
 
 impl Project {
-    /// `task_file` is relative to `work_dir`. The default is the configuration's, or `tasks.json`.
-    pub async fn open(work_dir: &Path, task_file: Option<&Path>) -> Result<Self, Problem> {
-        Self::open_with(work_dir, task_file, |dir| Ok(config::load(dir)?)).await
+    /// With no file chosen it is the configuration's, or `tasks.json`, or the one plan that is there.
+    pub async fn open(work_dir: &Path, choice: Choice) -> Result<Self, Problem> {
+        Self::open_with(work_dir, choice, |dir| Ok(config::load(dir)?)).await
     }
 
     pub(crate) async fn open_with(
         work_dir: &Path,
-        task_file: Option<&Path>,
+        mut choice: Choice,
         load_config: impl FnOnce(&Path) -> Result<Config, Problem>,
     ) -> Result<Self, Problem> {
         let work_dir =
@@ -59,14 +57,11 @@ impl Project {
                 Problem::new(format!("{} is not a folder", work_dir.display()), "Check --work-dir.")
             })?;
         let config = load_config(&work_dir)?;
-        let task_file =
-            task_file.or(config.task_file.as_deref()).unwrap_or(Path::new("tasks.json"));
-        let name = task_file.display().to_string();
-        let path = files::resolve(&work_dir.join(task_file));
-        let source = Source { format: Arc::new(JsonSource::named(&name)), path, name };
+        choice.task_file = choice.task_file.or_else(|| config.task_file.clone());
+        let source = Source::chosen(&work_dir, &choice);
         let git = match Repo::discover(&work_dir).await {
             Ok(repo) => {
-                let state = StateDir::new(&repo, &source.path);
+                let state = StateDir::new(&repo, &source);
                 Ok((Arc::new(repo), state))
             }
             Err(Error::Problem(problem)) => Err(problem),
@@ -80,6 +75,11 @@ impl Project {
         &self.source.name
     }
 
+    /// Whether the source was found by looking around, in place of `tasks.json`.
+    pub fn source_was_discovered(&self) -> bool {
+        self.source.was_discovered
+    }
+
     pub fn source_path(&self) -> &Path {
         &self.source.path
     }
@@ -90,16 +90,16 @@ impl Project {
 
     /// Takes a missing task file for an empty one, which is made when tasks are added.
     pub fn allow_new_source(&mut self) {
-        self.source.format = Arc::new(JsonSource::new_or_old(&self.source.name));
+        self.source = self.source.or_new();
     }
 
-    /// Writes a new task file, and never over an old one.
-    pub fn create_source(&self, text: &str) -> Result<(), Problem> {
-        let path = &self.source.path;
+    /// Writes a new file in the work directory, and never over an old one.
+    pub fn create(&self, name: &Path, text: &str) -> Result<(), Problem> {
+        let path = &files::resolve(&self.work_dir.join(name));
         files::create_dir(path.parent().unwrap_or(path))?;
         let _lock = Lock::folder_of(path)?;
         if files::occupied(path) {
-            let message = format!("{} already exists, and was left as it is", self.source.name);
+            let message = format!("{} already exists, and was left as it is", name.display());
             return Err(Problem::new(message, "Name another file with --output."));
         }
         Ok(files::replace(path, text)?)
@@ -225,8 +225,8 @@ impl Project {
     }
 
     async fn source_is_tracked(&self, repo: &Repo) -> Result<bool, Problem> {
-        match repo.resolve("HEAD").await?.zip(self.source_in_repository()) {
-            Some((head, path)) => Ok(repo.tracks(&head, &path)?),
+        match repo.resolve("HEAD").await? {
+            Some(head) => Ok(!tracked_files(repo, &self.source, &head)?.is_empty()),
             None => Ok(false),
         }
     }
@@ -237,8 +237,9 @@ impl Project {
         Ok(inside.doing("place", &self.work_dir)?.to_owned())
     }
 
-    pub(crate) fn source_in_repository(&self) -> Option<PathBuf> {
-        Some(self.source.path.strip_prefix(&self.git().ok()?.0.root).ok()?.to_owned())
+    pub(crate) fn reserved(&self) -> Result<Reserved, Problem> {
+        let (root, source) = (self.git()?.0.root.clone(), self.source.clone());
+        Ok(Reserved::new(move |path| source.format.owns(&source.path, &root.join(path))))
     }
 
     /// Patterns from the configuration.
@@ -254,7 +255,7 @@ impl Project {
                 .as_ref()
                 .map(|dir| self.work_dir.join(files::expand_home(dir))),
             subfolder: self.subfolder()?,
-            task_source: self.source_in_repository(),
+            task_source: self.reserved()?,
             copy_ignored: self
                 .config
                 .copy_ignored
@@ -265,4 +266,21 @@ impl Project {
         };
         Ok(Pool::new(Arc::clone(self.git()?.0), settings, options).await?)
     }
+}
+
+/// Those of the source's files that `commit` has, within the repository.
+pub(crate) fn tracked_files(
+    repo: &Repo,
+    source: &Source,
+    commit: &CommitId,
+) -> wreck_it_host::Result<Vec<PathBuf>> {
+    let mut tracked = Vec::new();
+    for file in source.format.files(&source.path) {
+        if let Ok(path) = file.strip_prefix(&repo.root)
+            && repo.tracks(commit, path)?
+        {
+            tracked.push(path.to_owned());
+        }
+    }
+    Ok(tracked)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Deserializer, Value};
 use wreck_it_core::{Problem, Task, Verdict, text};
-use wreck_it_store::JsonSource;
+use wreck_it_store::parse_tasks;
 
 const MOST_ISSUES: usize = 20;
 const ISSUE_BYTES: usize = 2_000;
@@ -13,8 +13,9 @@ pub(crate) fn own_words(message: &str, prompt: &str) -> String {
     message.replace(prompt.trim(), "")
 }
 
-/// It counts outside code fences, on lines of its own or at the end of the message.
-pub(crate) fn question(message: &str, prompt: &str) -> Option<String> {
+/// The last text between a pair of tags. It counts outside code fences, on lines of its own or at the
+/// end of the message.
+fn signal<'a>(message: &'a str, tag: &str) -> Option<&'a str> {
     let mut in_fence = false;
     // Code is blanked out, so that a place in the prose is the same place in the message.
     let blank_code = |line: &str| {
@@ -23,15 +24,25 @@ pub(crate) fn question(message: &str, prompt: &str) -> Option<String> {
         if in_fence || is_fence { "\n".repeat(line.len()) } else { line.to_owned() }
     };
     let prose: String = message.split_inclusive('\n').map(blank_code).collect();
-    let (before, after) = prose.rsplit_once("</question>")?;
+    let (before, after) = prose.rsplit_once(&format!("</{tag}>"))?;
     let end = before.len();
-    let (before, asked) = before.rsplit_once("<question>")?;
-    let asked = &message[end - asked.len()..end];
+    let (before, inside) = before.rsplit_once(&format!("<{tag}>"))?;
     let is_alone = before.rsplit('\n').next()?.trim().is_empty()
         && after.split('\n').next()?.trim().is_empty();
+    (is_alone || after.trim().is_empty()).then(|| &message[end - inside.len()..end])
+}
+
+pub(crate) fn question(message: &str, prompt: &str) -> Option<String> {
+    let asked = signal(message, "question")?;
     let is_quoted = prompt.contains(&format!("<question>{asked}</question>"));
-    let counts = (is_alone || after.trim().is_empty()) && !is_quoted && !asked.trim().is_empty();
-    counts.then(|| text::excerpt(asked.trim(), QUESTION_BYTES).into_owned())
+    (!is_quoted && !asked.trim().is_empty())
+        .then(|| text::excerpt(asked.trim(), QUESTION_BYTES).into_owned())
+}
+
+/// Whether the agent claims to be done. That it claims so for all the work says no more than that.
+pub(crate) fn promises(message: &str, prompt: &str) -> bool {
+    let message = own_words(message, prompt);
+    signal(&message, "promise").is_some_and(|word| matches!(word.trim(), "DONE" | "ALL_DONE"))
 }
 
 pub(crate) fn verdict(message: &str) -> Result<Verdict, Problem> {
@@ -96,7 +107,7 @@ pub(crate) fn tasks(message: &str) -> Result<Vec<Task>, Problem> {
             "End with a JSON array of one or more tasks",
         )
     })?;
-    JsonSource::named("the list").parse(list)
+    parse_tasks("the list", list)
 }
 
 /// Each outermost JSON object or array, with its text.
@@ -135,6 +146,21 @@ mod tests {
             (prompt, None),
         ] {
             assert_eq!(question(message, prompt).as_deref(), expected, "{message}");
+        }
+    }
+
+    #[test]
+    fn a_promise_counts_only_where_it_is_meant() {
+        let prompt = "Do it, then say\n<promise>DONE</promise>\n";
+        for (message, expected) in [
+            ("Built. <promise>DONE</promise>", true),
+            ("<promise>ALL_DONE</promise>\r\nBye.", true),
+            ("I cannot say <promise>DONE</promise> yet.", false),
+            ("```\n<promise>DONE</promise>\n```", false),
+            ("<promise>NOT DONE</promise>", false),
+            (prompt, false),
+        ] {
+            assert_eq!(promises(message, prompt), expected, "{message}");
         }
     }
 

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use wreck_it_core::{CommitId, Config, Role, Task, Team};
 use wreck_it_host::git::{Committer, Repo};
-use wreck_it_host::slot::{Installed, Pool};
+use wreck_it_host::slot::{Installed, Pool, Reserved};
 use wreck_it_host::{Patterns, Result, Secrets};
 use wreck_it_scheduler::Routing;
-use wreck_it_store::StateDir;
+use wreck_it_store::{Source, StateDir};
 
 use crate::attempt::CheckRoom;
 use crate::detect;
@@ -31,8 +31,9 @@ pub(crate) struct Workshop {
     pub(crate) state: StateDir,
     /// The work directory, within the repository.
     pub(crate) subfolder: PathBuf,
-    /// The task source, if it lies within the repository.
-    pub(crate) source: Option<PathBuf>,
+    pub(crate) source: Source,
+    /// Its paths within the repository.
+    pub(crate) reserved: Reserved,
     /// Its name, without the folder.
     pub(crate) source_file: OsString,
     pub(crate) prompts: Prompts,
@@ -112,11 +113,28 @@ impl Workshop {
         installer.command(&manifests)
     }
 
-    /// The task source, if `commit` has it.
-    pub(crate) fn tracked_source(&self, commit: &CommitId) -> Result<Option<&Path>> {
-        match &self.source {
-            Some(path) if self.repo.tracks(commit, path)? => Ok(Some(path)),
-            _ => Ok(None),
-        }
+    /// Whether an uncommitted path reaches agents all the same, in their prompts.
+    pub(crate) fn is_given_to_agents(&self, path: &Path) -> bool {
+        let constitution = self.subfolder.join(wreck_it_store::CONSTITUTION);
+        // git names a folder in place of the untracked files in it.
+        let is_in_it = |own: &PathBuf| own.starts_with(path);
+        let source = self.source.path.strip_prefix(&self.repo.root).unwrap_or(&self.source.path);
+        self.reserved.covers(path)
+            || [source.to_owned(), constitution]
+                .iter()
+                .any(|own| is_in_it(own) && holds_nothing_else(&self.repo.root, path, own))
     }
+
+    /// Those of the source's files that `commit` has.
+    pub(crate) fn tracked_source(&self, commit: &CommitId) -> Result<Vec<PathBuf>> {
+        crate::project::tracked_files(&self.repo, &self.source, commit)
+    }
+}
+
+/// Whether each folder on the way from `outer` to `inner` holds nothing but the next.
+fn holds_nothing_else(root: &Path, outer: &Path, inner: &Path) -> bool {
+    let mut folders = inner.ancestors().skip(1).take_while(|folder| folder.starts_with(outer));
+    folders.all(|folder| {
+        wreck_it_host::files::children(&root.join(folder)).is_ok_and(|all| all.len() == 1)
+    })
 }

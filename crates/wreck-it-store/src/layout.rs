@@ -1,20 +1,11 @@
-//! Where a source is, and where everything about it is kept.
+//! Where everything about a source is kept.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use wreck_it_core::{AttemptId, Digest, TaskId, TaskSource, text};
+use wreck_it_core::{AttemptId, Digest, TaskId, text};
 use wreck_it_host::git::Repo;
 
-/// A file of tasks.
-#[derive(Clone)]
-pub struct Source {
-    pub format: Arc<dyn TaskSource>,
-    /// Absolute, with links followed.
-    pub path: PathBuf,
-    /// As the user gave it.
-    pub name: String,
-}
+use crate::Source;
 
 /// A source's folder in the git directory, out of reach of `git clean` and of agents' slots.
 #[derive(Clone, Debug)]
@@ -25,10 +16,12 @@ pub struct StateDir {
 
 impl StateDir {
     /// The key is made from relative paths, so history survives moving the repository.
-    pub fn new(repo: &Repo, source: &Path) -> Self {
+    pub fn new(repo: &Repo, Source { path: source, tag, .. }: &Source) -> Self {
         let relative = source.strip_prefix(&repo.root).unwrap_or(source);
         let worktree = repo.git_dir.strip_prefix(&repo.common_dir).unwrap_or(&repo.git_dir);
-        let place = [worktree, relative].map(|path| path.as_os_str().as_encoded_bytes()).join(&0);
+        let mut place =
+            [worktree, relative].map(|path| path.as_os_str().as_encoded_bytes()).join(&0);
+        place.extend(tag.iter().flat_map(|tag| [0].into_iter().chain(tag.bytes())));
         let stem = source.file_stem().unwrap_or_default().to_string_lossy();
         let key = format!("{}-{}", text::slug(&stem), Digest::of(place));
         Self { dir: repo.git_dir.join("wreck-it/sources").join(&key), key }

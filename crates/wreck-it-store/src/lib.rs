@@ -5,12 +5,14 @@ mod backlog;
 pub mod config;
 mod inbox;
 mod journal;
-mod json;
 mod layout;
 mod memory;
+mod sources;
 
 pub use backlog::{Backlog, Follower, Listener};
 pub use inbox::{Inbox, Letter};
-pub use json::JsonSource;
-pub use layout::{AttemptFiles, Source, StateDir};
+pub use layout::{AttemptFiles, StateDir};
 pub use memory::Memory;
+pub use sources::{
+    CONSTITUTION, Choice, PLAN_FILE, SPECS_FOLDER, Source, parse_tasks, task_file_text,
+};

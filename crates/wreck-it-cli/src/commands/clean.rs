@@ -16,7 +16,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn execute(Args { work_dir }: Args) -> Outcome {
-    let (removed, in_use) = Place { work_dir, task_file: None }.open().await?.clean().await?;
+    let (removed, in_use) =
+        Place { work_dir, ..Place::default() }.open_quietly(false).await?.clean().await?;
     let mut terminal = Terminal::stdout();
     terminal.line(&format!(
         "Removed {}. History and kept attempts stay.",

@@ -19,8 +19,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn execute(Args { place, settings }: Args) -> Outcome {
-    let findings =
-        examine(place.dir(), place.task_file.as_deref(), |config| settings.apply(config)).await?;
+    let findings = examine(place.dir(), place.choice(), |config| settings.apply(config)).await?;
     let (mut terminal, secrets) = (Terminal::stdout(), Secrets::gather([]));
     let width = findings.iter().map(|finding| finding.subject.len()).max().unwrap_or(0);
     for Finding { subject, result, is_vital } in &findings {

@@ -43,7 +43,7 @@ impl wreck_it_mcp::Runner for Runner {
         cancel: CancellationToken,
     ) -> Result<Ending, Problem> {
         // A server lives long, so the settings are read again each time.
-        let mut project = self.args.place.open().await?;
+        let mut project = self.args.place.open_quietly(false).await?;
         project.herald = self.herald.clone();
         let scope = Scope { is_single: true, earlier, ..Scope::default() };
         let run = supervise::prepare(project, &self.args.settings, scope, false).await;

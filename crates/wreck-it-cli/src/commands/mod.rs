@@ -27,8 +27,8 @@ use crate::exit::Outcome;
 pub(crate) enum Cli {
     /// Watch the real loop on a sample repository, with a scripted agent and no key
     Demo(demo::Args),
-    /// Write a task file with three sample tasks
-    Init(init::Args),
+    /// Write a task file with three sample tasks, or a first spec
+    Init(Box<init::Args>),
     /// Check git, the settings, the tasks, the agents and the check, and say how to fix each
     Doctor(Box<doctor::Args>),
     /// Have an agent turn a goal into tasks, for you to read before a run
@@ -41,7 +41,7 @@ pub(crate) enum Cli {
     Attach(attach::Args),
     /// End the run once the attempts in flight have finished
     Stop(stop::Args),
-    /// List, add, mark or validate tasks
+    /// List, add, mark, validate or convert tasks
     Tasks(Box<tasks::Args>),
     /// Answer an agent's question, so that its task can go on
     Answer(answer::Args),
@@ -67,7 +67,7 @@ impl Cli {
     pub(crate) async fn execute(self) -> Outcome {
         match self {
             Self::Demo(args) => demo::execute(args).await,
-            Self::Init(args) => init::execute(args).await,
+            Self::Init(args) => init::execute(*args).await,
             Self::Doctor(args) => doctor::execute(*args).await,
             Self::Plan(args) => plan::execute(*args).await,
             Self::Answer(args) => answer::execute(args).await,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use wreck_it_core::{Problem, StopReason, Task, text};
-use wreck_it_engine::{Run, Scope};
+use wreck_it_engine::{PLAN_FILE, Run, SPECS_FOLDER, Scope};
 
 use crate::args::Place;
 use crate::exit::{Exit, Outcome};
@@ -15,6 +15,10 @@ use crate::view::{self, Format, Log, Terminal, Tone};
 pub(crate) struct Args {
     #[command(flatten)]
     goal: Goal,
+
+    /// Compare the open specs with the code, and write what is missing to IMPLEMENTATION_PLAN.md
+    #[arg(long, conflicts_with = "Goal")]
+    specs: bool,
 
     /// The task file to add to, or to make, relative to the work directory [default: tasks.json]
     #[arg(short, long, value_name = "FILE", alias = "task-file", short_alias = 't')]
@@ -28,12 +32,21 @@ pub(crate) struct Args {
     settings: Settings,
 }
 
-pub(crate) async fn execute(Args { goal, output, work_dir, settings }: Args) -> Outcome {
-    let goal = goal.read()?.ok_or_else(|| {
-        Problem::new("there is no goal to plan", "Give one with --goal or --goal-file.")
-    })?;
-    let place = Place { task_file: output, work_dir };
-    let mut project = place.open().await?;
+pub(crate) async fn execute(Args { goal, specs, output, work_dir, settings }: Args) -> Outcome {
+    let mut place = Place { task_file: output, work_dir, tag: None };
+    let mut to_run = place.clone();
+    let goal = if specs {
+        let specs = Place { task_file: Some(SPECS_FOLDER.into()), ..place.clone() };
+        let goal = specs.open().await?.goal_of_specs()?;
+        if place.task_file.is_none() {
+            (place.task_file, to_run) = (Some(PLAN_FILE.into()), specs);
+        }
+        goal
+    } else {
+        let fix = "Give one with --goal or --goal-file, or plan the specs with --specs.";
+        goal.read()?.ok_or_else(|| Problem::new("there is no goal to plan", fix))?
+    };
+    let mut project = place.open_quietly(true).await?;
     let (team, name) = (settings.apply(&mut project.config), project.source_name().to_owned());
     // Planning lands nothing.
     project.config.push = None;
@@ -82,7 +95,7 @@ pub(crate) async fn execute(Args { goal, output, work_dir, settings }: Args) -> 
         .inspect(|&usage| terminal.line(&format!("Spent: {}.", view::spending(usage))));
     view::advice(
         &mut terminal,
-        &[(place.suggest("run", None), "do the work, once you have read the tasks")],
+        &[(to_run.suggest("run", None), "do the work, once you have read the tasks")],
     );
     Ok(Exit::DONE)
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use wreck_it_core::{Config, TaskId};
-use wreck_it_engine::{Preview, Scope};
+use wreck_it_engine::{Preview, Project, Scope};
 use wreck_it_report::Notifier;
 
 use crate::args::{Place, word};
@@ -95,13 +95,14 @@ impl Args {
 
 pub(crate) async fn execute(args: Args) -> Outcome {
     let scope = Scope { only: args.only.clone(), goal: args.goal.read()?, ..Scope::default() };
-    let open = async || {
-        args.place.open().await.map(|mut project| {
-            project.config = args.over(project.config.clone());
-            project
-        })
+    let configured = |mut project: Project| {
+        project.config = args.over(project.config.clone());
+        project
     };
-    let mut project = open().await?;
+    // A goal's tasks are not mixed into another tool's plan that merely happens to be there.
+    let open = async || args.place.open_quietly(scope.goal.is_some()).await.map(configured);
+    let mut project =
+        if scope.goal.is_some() { open().await? } else { configured(args.place.open().await?) };
     let notifier = Some(Notifier::start(&mut project, supervise::warn)?);
     let herald = project.herald.clone();
     let run = supervise::prepare(project, &args.settings, scope.clone(), args.dry_run).await?;

@@ -65,6 +65,12 @@ impl Page<'_> {
             &format!("=== {title}, started {started} on {}: {result}", record.base.short()),
         );
         record.usage.inspect(|&usage| self.terminal.line(&view::spending(usage)));
+        if let Some(proposal) = record
+            .setback()
+            .filter(|it| record.role == Some(Role::Replanner) && !it.detail.is_empty())
+        {
+            self.section("Its proposal", &proposal.detail);
+        }
         self.file("Prompt", &files.prompt())?;
         self.file("Transcript", &files.transcript())?;
         self.section("Diff", diff.as_deref().unwrap_or_default());

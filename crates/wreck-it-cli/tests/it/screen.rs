@@ -15,7 +15,7 @@ use crate::{
 /// Compares the screen with a snapshot, but for times and hashes.
 #[track_caller]
 fn looks_like(pty: &Pty, name: &str) {
-    let varying = Regex::new(r"\d\d:\d\d(:\d\d)?|\b[0-9a-f]{7}\b").unwrap();
+    let varying = Regex::new(r"\d\d:\d\d(:\d\d?)?|\b[0-9a-f]{7}\b").unwrap();
     let lapse =
         Regex::new(r"(?m)[A-Z][a-z]{2} \d+ #####.*│$| +(agent )?(\d+m )?\d+[sm]( │|$)").unwrap();
     let masked = |screen: &str| {

@@ -28,7 +28,7 @@ impl Attempt {
 
     /// Whether a path is one that no task's commit may change.
     pub(super) fn is_off_limits(&self, path: &Path) -> bool {
-        is_own_file(path) || self.shop.source.as_deref() == Some(path)
+        self.shop.reserved.is_off_limits(path)
     }
 
     async fn prepare(&mut self, brief: &Brief) -> Stage<Given> {
@@ -131,6 +131,12 @@ impl Attempt {
         self.leave_out(base, &lent).await?;
         collected?;
         self.pass_guard(brief, &snapshot).await?;
+        if self.task.is_spec() && !crate::reply::promises(&message, &prompt) {
+            let advice = "The last message did not end with the promise that the spec is done.";
+            let setback =
+                Setback::new(SetbackKind::Agent, "the agent did not say that the spec is done");
+            return Err(setback.with_detail(advice).into());
+        }
         outputs
     }
 
@@ -152,8 +158,7 @@ impl Attempt {
         base: &CommitId,
         cut_short: bool,
     ) -> Stage<(Snapshot, Vec<Change>)> {
-        let snapshot = match self.slot.snapshot(base, self.shop.source.as_deref(), cut_short).await
-        {
+        let snapshot = match self.slot.snapshot(base, &self.shop.reserved, cut_short).await {
             Err(Error::Git { output, .. }) => {
                 return Err(Setback::new(
                     SetbackKind::Guard,

@@ -15,6 +15,10 @@ impl Dispatcher<'_> {
         attempt: Box<Attempt>,
         proposed: Vec<Task>,
     ) -> Result<()> {
+        if attempt.task.is_spec() {
+            self.end(attempt, proposal_for_spec(&proposed)).await?;
+            return self.reschedule();
+        }
         // It was found to fit when the agent gave it, but a person may have edited the plan since.
         let taken = match (attempt.role, self.position_of(&attempt)) {
             (Role::Planner, _) => self.take_plan(&attempt.task, proposed)?,
@@ -114,4 +118,15 @@ impl Dispatcher<'_> {
         self.backlog.add(Some(id.clone()), None, tasks)?;
         self.reschedule()
     }
+}
+
+/// A spec is its author's, so nothing is done with this.
+fn proposal_for_spec(pieces: &[Task]) -> Setback {
+    let piece = |Task { id, description, acceptance_criteria, .. }: &Task| {
+        let criteria: String = acceptance_criteria.iter().map(|it| format!("\n- {it}")).collect();
+        format!("# {id}\n\n{description}\n{criteria}\n\n")
+    };
+    let names = text::list(pieces.iter().map(|task| &task.id), 8);
+    Setback::new(SetbackKind::Planning, format!("the re-planner proposes in its place: {names}"))
+        .with_detail(pieces.iter().map(piece).collect::<String>().trim_end())
 }

@@ -52,6 +52,7 @@ impl Dispatcher<'_> {
             (&self.backlog.plan().tasks()[position], self.backlog.record_of(position));
         let replanning = record.replanning.clone().unwrap_or_default();
         let context = Context {
+            background: self.backlog.background().to_owned(),
             goals: self.goals_of(position),
             failed: self
                 .failed

@@ -43,15 +43,17 @@ impl Dispatcher<'_> {
         Some(agent.map(|agent| Cast { role: Role::Planner, agent: agent.to_owned(), critic: None }))
     }
 
-    /// The re-planner has one turn: at its threshold, or else before the task is given up on.
+    /// The re-planner has one turn: at its threshold, or else before the task is given up on. A spec
+    /// has all of its attempts first.
     pub(super) fn is_due_for_replanning(&self, position: usize, agent: &str) -> bool {
         let (task, record) =
             (&self.backlog.plan().tasks()[position], self.backlog.record_of(position));
         let threshold = self.shop.helper_limit(Role::Replanner, task, agent);
+        let allowed = self.shop.config.attempts_allowed(task);
         matches!(task.role, Role::Implementer | Role::Ideas)
             && record.replanning.is_none()
             && threshold > 0
-            && record.failures >= threshold.min(self.shop.config.attempts_allowed(task))
+            && record.failures >= if task.is_spec() { allowed } else { threshold.min(allowed) }
     }
 
     fn first_free<'a>(

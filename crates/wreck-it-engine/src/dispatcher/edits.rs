@@ -34,7 +34,7 @@ impl Dispatcher<'_> {
 
     /// A tracked file is written when the run ends, so that the checkout stays clean meanwhile.
     fn writes_as_it_goes(&self) -> Result<bool> {
-        Ok(self.shop.tracked_source(self.train.tip())?.is_none())
+        Ok(self.shop.tracked_source(self.train.tip())?.is_empty())
     }
 
     /// Reads the task file and the inbox, and says whether the plan changed.

@@ -6,7 +6,8 @@ use wreck_it_scheduler::Report;
 
 use super::Dispatcher;
 use crate::attempt::{Attempt, Halt, Passed, Stage, interruption};
-use crate::follow_ups;
+use crate::{completion_log, follow_ups};
+
 use crate::round::complete_epic;
 
 const MISLED: &str = "the work that it was started on did not land";
@@ -143,6 +144,15 @@ impl Dispatcher<'_> {
         self.failure_streak = 0;
         if let Some(position) = position {
             self.memory.remember(&attempt.task, attempt.number, "Success", &summary)?;
+            if self.shop.config.completion_log == Some(true) {
+                let work_dir = self.shop.repo.root.join(&self.shop.subfolder);
+                completion_log::write(
+                    &work_dir,
+                    &attempt.task,
+                    &summary,
+                    &attempt.changed_files(),
+                )?;
+            }
             let has_findings = |input: &wreck_it_core::Input| {
                 self.backlog.history().task(&input.task).is_some_and(|gate| gate.has_findings())
             };
@@ -244,7 +254,10 @@ impl Dispatcher<'_> {
         self.backlog
             .record(Event::TaskFailed { task: self.backlog.plan().tasks()[position].id.clone() })?;
         self.failed.push(position);
-        self.failure_streak += 1;
+        // One that was stuck before the run began says nothing of how the run is going.
+        let record = self.backlog.record_of(position);
+        let first = self.backlog.history().runs().last().map(|run| run.first_attempt);
+        self.failure_streak += u32::from(record.own_attempts().next().map(|it| it.id) >= first);
         if self.failure_streak >= FAILURE_STREAK {
             self.stop(StopReason::FailureStreak);
         }

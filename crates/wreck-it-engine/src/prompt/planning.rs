@@ -41,6 +41,9 @@ pub(crate) fn replanner(
     };
     page.section("The last attempt's changes", "", changes);
     page.task("The failed task", task, context);
+    if task.is_spec() {
+        page.section("It is a spec", "", "Propose the smaller specs into which it should be split. A person will read them, and decide.");
+    }
     if !may_add {
         page.section(
             "No more tasks",

@@ -14,9 +14,15 @@ const ASKING: &str = "Only if you cannot go on without a decision or a fact that
                       end your reply with the question between `<question>` and `</question>`. The task \
                       then waits, perhaps for hours, so never ask what you could find out or sensibly choose.";
 
+const PROMISING: &str = "Once the whole spec is built and each of its criteria is met, end your reply with \
+`<promise>DONE</promise>` on a line of its own. If you stop short of that, leave it out and say what remains: \
+your files are kept for the next agent.";
+
 /// What the dispatcher knows about a task's surroundings when it starts it.
 #[derive(Debug, Default)]
 pub(crate) struct Context {
+    /// What the source says besides its tasks.
+    pub(crate) background: String,
     /// What the task is a part of, from the nearest outwards.
     pub(crate) goals: Vec<String>,
     /// One line for each of some other tasks that failed.
@@ -60,6 +66,7 @@ pub(crate) fn worker(prompts: &Prompts, task: &Task, context: &Context, given: &
         page.section("Tasks", "", TASK_FORMAT);
     }
     page.asking();
+    page.section("When you are done", "", if task.is_spec() { PROMISING } else { "" });
     page.checks(task, given);
     page.section("The backlog", "", &context.outline);
     page.section(
@@ -117,12 +124,14 @@ impl Page {
 
     /// All that says what a task is to do.
     pub(super) fn task(&mut self, title: &str, task: &Task, context: &Context) {
+        self.section("From the plan", "What the plan says besides its tasks.", &context.background);
         self.section(
             "The larger goal",
             "The task is one part of this. Others do the rest.",
             paragraphs(context.goals.clone()),
         );
         self.section(&format!("{title}: {}", task.id), "", &task.description);
+        self.section("More about the task", "", &task.context);
         self.section(
             "The task as it was re-planned",
             "Earlier attempts failed, and another agent proposed this way of doing it. All of the above still has to be met.",

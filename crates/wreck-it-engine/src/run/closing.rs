@@ -1,6 +1,6 @@
 //! The end of a run: statuses go into the task file, and what is left to do is worked out.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use wreck_it_core::{CommitId, Event, Problem, Seconds, Spent, Status, StopReason, text};
@@ -8,7 +8,7 @@ use wreck_it_host::git::{Advance, Repo};
 use wreck_it_host::process::quote;
 use wreck_it_host::slot::Slot;
 use wreck_it_host::{Error, Result, files, process};
-use wreck_it_store::Backlog;
+use wreck_it_store::{Backlog, Source};
 
 use super::{Ending, Interruption, Pusher, SideBranch};
 use crate::Overview;
@@ -104,14 +104,13 @@ async fn record_statuses(
 ) -> Result<Option<String>> {
     let Workshop { repo, target, .. } = shop;
     let tip = target.base().await?;
-    let tracked = shop.tracked_source(&tip)?;
-    if let Some(path) = tracked
+    let (tracked, name) = (shop.tracked_source(&tip)?, &shop.source.name);
+    if !tracked.is_empty()
         && (target.is_on_side()
             || !backlog.history().open_attempts().is_empty()
             || repo.current_branch().await?.as_ref() != Some(&target.branch))
     {
-        let note =
-            format!("The next run on {} writes the statuses to {}.", target.branch, path.display());
+        let note = format!("The next run on {} writes the statuses to {name}.", target.branch);
         return Ok(Some(note).filter(|_| backlog.is_ahead_of_source()));
     }
     if let Err(error) = backlog.refresh() {
@@ -121,20 +120,19 @@ async fn record_statuses(
             problem.fix
         )));
     }
-    let Some(path) = tracked.filter(|_| backlog.is_ahead_of_source()) else {
+    if tracked.is_empty() || !backlog.is_ahead_of_source() {
         return backlog.write_statuses().map(|()| None);
-    };
+    }
+    let tracked: Vec<_> = tracked.iter().map(AsRef::as_ref).collect();
     let mut why_not = Some("it has edits of yours".to_owned());
-    if Repo::edited_among(&repo.root, &[path]).await?.is_empty() {
+    if Repo::edited_among(&repo.root, &tracked).await?.is_empty() {
         let mut slot = shop.pool.acquire().await?;
-        why_not = commit_statuses(shop, backlog, &mut slot, path, &tip, interruption.clone())
-            .await?
-            .err();
+        why_not =
+            commit_statuses(shop, backlog, &mut slot, &tip, interruption.clone()).await?.err();
         backlog.refresh()?;
     }
     backlog.write_statuses()?;
-    Ok(why_not
-        .map(|why| format!("The statuses are in {}, but not committed: {why}.", path.display())))
+    Ok(why_not.map(|why| format!("The statuses are in {name}, but not committed: {why}.")))
 }
 
 /// Makes the closing commit the way a task's is made, hooks and signature included.
@@ -142,13 +140,21 @@ async fn commit_statuses(
     shop: &Workshop,
     backlog: &Backlog,
     slot: &mut Slot,
-    path: &Path,
+
     tip: &CommitId,
     interruption: Interruption,
 ) -> Result<Result<(), String>> {
     slot.check_out(tip, tip).await?;
-    let written = backlog.write_statuses_to(&slot.root().join(path))?;
-    slot.stage(tip, path).await?;
+    let Source { format, path, .. } = &shop.source;
+    let path = path.strip_prefix(&shop.repo.root).unwrap_or(path);
+    let copy = slot.root().join(path);
+    let written = backlog.write_statuses_to(&copy)?;
+    let in_slot = |file: PathBuf| Some(file.strip_prefix(slot.root()).ok()?.to_owned());
+    let files: Vec<_> = format.files(&copy).into_iter().filter_map(in_slot).collect();
+    // What changed may all be in files of the source that are not tracked.
+    if shop.repo.same_files(tip, &slot.stage(tip, &files).await?)? {
+        return Ok(Ok(()));
+    }
     let body: String = written
         .iter()
         .take(50)
@@ -173,7 +179,7 @@ async fn commit_statuses(
         Some(Err(error)) => return Err(error),
         None => return Ok(Err("a hook did not finish".to_owned())),
     };
-    if shop.repo.changes(tip, &commit)?.iter().any(|change| change.path != path) {
+    if shop.repo.changes(tip, &commit)?.iter().any(|change| !shop.reserved.covers(&change.path)) {
         return Ok(Err("a hook changed other files, which nothing has checked".to_owned()));
     }
     Ok(match shop.repo.fast_forward(&shop.target.branch, tip, &commit).await? {

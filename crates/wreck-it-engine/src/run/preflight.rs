@@ -116,7 +116,8 @@ pub(crate) async fn equip(
         target: Target::new(Arc::clone(repo), branch).await?,
         secrets: project.secrets_of(&pool),
         subfolder: project.subfolder()?,
-        source: project.source_in_repository(),
+        source: project.source.clone(),
+        reserved: project.reserved()?,
         source_file: project.source.path.file_name().unwrap_or_default().to_owned(),
         prompts: Prompts::load(&project.work_dir)?,
         protect: project.patterns(config.protect.as_deref().unwrap_or_default())?,
@@ -223,12 +224,15 @@ fn refuse_checkouts_python(shop: &Workshop, command: &str) -> Result<(), Problem
 
 fn notices(shop: &Workshop) -> Vec<String> {
     let mut notices = Vec::new();
-    let unseen = shop.pool.unseen().iter().filter(|path| shop.source.as_ref() != Some(path));
+    let unseen = shop.pool.unseen().iter().filter(|path| !shop.is_given_to_agents(path));
     let unseen = text::list(unseen.map(|path| path.display()), 5);
     if !unseen.is_empty() {
         notices.push(format!(
             "Agents will not see your uncommitted work in {unseen}. It stays as it is."
         ));
+    }
+    if shop.prompts.forbids_free_rein() {
+        notices.push("The constitution turns YOLO mode off, but no agent can ask for permission here. The first lines say what each can reach.".to_owned());
     }
     if shop.target.is_on_side() {
         let Target { branch, side_branch, .. } = &shop.target;

@@ -46,6 +46,10 @@ pub fn describe(view: TaskView) -> String {
         Situation::Asks(_) => "waits for your answer".to_owned(),
         Situation::WaitsFor(other) => format!("waits for {other}"),
         Situation::Resting(until) => format!("next due {}", local(*until, "%Y-%m-%d %H:%M")),
+        Situation::Failed(last) if view.task.is_spec() && view.failures > 0 => {
+            let why = last.as_ref().map_or("split it into smaller specs", |last| &last.reason);
+            format!("stuck after {attempts}: {why}")
+        }
         Situation::Failed(Some(setback)) if view.failures > 0 => {
             format!("after {attempts}: {}", setback.reason)
         }

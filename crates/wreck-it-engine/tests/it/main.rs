@@ -10,7 +10,7 @@ use wreck_it_core::{
     AgentError, Assignment, Executor, Observer, Profile, Progress, Refusal, StopReason, Team, Work,
     async_trait,
 };
-use wreck_it_engine::{Project, Run, Scope};
+use wreck_it_engine::{Choice, Project, Run, Scope};
 use wreck_it_testkit::Sandbox;
 
 /// Answers "still working" twice for each attempt. Its first commit fails the check.
@@ -67,7 +67,7 @@ async fn run_with(commits: &str) {
         commits: [wrong.to_owned(), right.to_owned()],
         calls: AtomicUsize::new(0),
     });
-    let mut project = Project::open(".".as_ref(), None).await.unwrap();
+    let mut project = Project::open(".".as_ref(), Choice::default()).await.unwrap();
     project.config.verify_command = Some("! grep -qs wrong a.txt".to_owned());
     let run = Run::prepare(project, Team::new(remote.clone()), Scope::default()).await.unwrap();
     let ending = run.execute(Box::new(|_, _, _| {}), std::future::pending()).await.unwrap();

@@ -7,7 +7,7 @@ use wreck_it_core::CommitId;
 
 use super::Slot;
 use super::folders::{Folder, from_the_top};
-use super::snapshot::is_off_limits;
+use super::snapshot::Reserved;
 use crate::git::{State, StatusEntry};
 use crate::{Result, files};
 
@@ -39,7 +39,7 @@ impl Slot {
     pub(super) async fn search(
         &mut self,
         base: &CommitId,
-        task_source: Option<&Path>,
+        task_source: &Reserved,
     ) -> Result<Vec<PathBuf>> {
         loop {
             let places = self.watch.touched().unwrap_or_default();
@@ -73,7 +73,7 @@ impl Slot {
         &self,
         mut entries: Vec<StatusEntry>,
         base: &CommitId,
-        task_source: Option<&Path>,
+        task_source: &Reserved,
     ) -> Vec<PathBuf> {
         let mut verdicts: HashMap<PathBuf, bool> = HashMap::new();
         let mut is_by_product = |level: &Path| {
@@ -92,7 +92,7 @@ impl Slot {
                 }
                 State::Staged | State::Ignored => false,
             };
-            counts && !is_off_limits(path, task_source)
+            counts && !task_source.is_off_limits(path)
         });
         entries.into_iter().map(|entry| entry.path).collect()
     }

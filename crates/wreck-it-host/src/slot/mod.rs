@@ -24,7 +24,7 @@ use std::sync::Arc;
 pub use pool::{Pool, PoolOptions};
 pub use python::imports_from_checkout;
 use serde::{Deserialize, Serialize};
-pub use snapshot::{Snapshot, is_own_file};
+pub use snapshot::{Reserved, Snapshot, is_own_file};
 use wreck_it_core::{CommitId, Digest, Launch};
 
 use self::mirror::Mirror;

@@ -30,8 +30,8 @@ pub struct PoolOptions {
     pub branch: String,
     /// The work directory, within the repository.
     pub subfolder: PathBuf,
-    /// The task file, within the repository. It is never copied in.
-    pub task_source: Option<PathBuf>,
+    /// It is never copied in.
+    pub task_source: super::Reserved,
     /// Which ignored files to copy in, in place of the usual ones.
     pub copy_ignored: Option<Patterns>,
 }

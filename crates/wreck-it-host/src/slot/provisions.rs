@@ -68,7 +68,7 @@ impl Provisions {
                 }
             }
         });
-        provisions.items.retain(|path, _| options.task_source.as_ref() != Some(path));
+        provisions.items.retain(|path, _| !options.task_source.covers(path));
         let inside = provisions.items.values().map(|item| item.source.as_path());
         let virtual_envs: Vec<&Path> = inside.filter(|source| is_virtual_env(source)).collect();
         provisions.python =

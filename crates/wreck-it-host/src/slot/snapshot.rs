@@ -1,6 +1,7 @@
 //! Turns what an agent left in a slot into a commit in the user's repository.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use wreck_it_core::CommitId;
 
@@ -13,8 +14,29 @@ pub fn is_own_file(path: &Path) -> bool {
     path.iter().any(|name| name.as_encoded_bytes().starts_with(b".wreck-it"))
 }
 
-pub(super) fn is_off_limits(path: &Path, task_source: Option<&Path>) -> bool {
-    is_own_file(path) || task_source.is_some_and(|source| path.starts_with(source))
+/// Says which paths in a repository are the task source's.
+#[derive(Clone)]
+pub struct Reserved(Arc<dyn Fn(&Path) -> bool + Send + Sync>);
+
+impl Reserved {
+    pub fn new(covers: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Self {
+        Self(Arc::new(covers))
+    }
+
+    pub fn covers(&self, path: &Path) -> bool {
+        self.0(path)
+    }
+
+    /// Whether a path is one that no task's commit may change.
+    pub fn is_off_limits(&self, path: &Path) -> bool {
+        is_own_file(path) || self.covers(path)
+    }
+}
+
+impl std::fmt::Debug for Reserved {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Reserved")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +53,7 @@ impl Slot {
     pub async fn snapshot(
         &mut self,
         base: &CommitId,
-        task_source: Option<&Path>,
+        task_source: &Reserved,
         cut_short: bool,
     ) -> Result<Snapshot> {
         let mut forgotten = Vec::new();
@@ -40,7 +62,7 @@ impl Slot {
             let _ = self.gather_agents_commits(base, cut_short).await;
             forgotten = self.untracked_by_agent(base).await.unwrap_or_default();
         }
-        forgotten.retain(|path| !is_off_limits(path, task_source));
+        forgotten.retain(|path| !task_source.is_off_limits(path));
         self.reset_git_dir(base)?;
         if self.staged.is_none() {
             // After a crash the index may name objects that were never finished.
@@ -94,10 +116,10 @@ impl Slot {
         Ok(Snapshot { draft, changed_submodules })
     }
 
-    /// Stages one file that wreck-it itself has written, in a slot that holds `base`.
-    pub async fn stage(&mut self, base: &CommitId, path: &Path) -> Result<()> {
-        self.git("update-index --").arg(path).run().await?;
-        self.draft_of_index(base, Some((base, &[path.to_owned()]))).map(drop)
+    /// Stages files that wreck-it itself has written, in a slot that holds `base`, and gives the draft.
+    pub async fn stage(&mut self, base: &CommitId, paths: &[PathBuf]) -> Result<CommitId> {
+        self.git("update-index --add -z --stdin").paths_in(paths).run().await?;
+        self.draft_of_index(base, Some((base, paths)))
     }
 
     /// Makes what is staged a draft commit in the user's repository. `like` is what was staged
@@ -124,10 +146,10 @@ impl Slot {
         let Ok(Some(Unsaved { reference, base })) = files::read_json(&self.unsaved_path()) else {
             return Ok(());
         };
-        let repo = std::sync::Arc::clone(&self.shared.repo);
+        let repo = Arc::clone(&self.shared.repo);
         let intact = self.dir.is_dir() && repo.has_commit(&base)?;
         if intact && repo.resolve(&reference).await?.is_none() {
-            match self.snapshot(&base, None, true).await {
+            match self.snapshot(&base, &Reserved::new(|_| false), true).await {
                 Ok(snapshot) if !repo.same_files(&snapshot.draft, &base)? => {
                     repo.set_ref(&reference, Some(&snapshot.draft)).await?;
                 }

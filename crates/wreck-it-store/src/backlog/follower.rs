@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use wreck_it_core::{Entry, Event, History};
 use wreck_it_host::Result;
-use wreck_it_host::files::Stamp;
 
 use super::Backlog;
 use crate::journal::Bookmark;
@@ -46,7 +45,7 @@ impl Follower {
                 hear(entry);
             })?;
         }
-        let stamp = Stamp::of(&backlog.source.path);
+        let stamp = backlog.source.stamp();
         if stamp == backlog.stamp && *read_while_live == Some(is_live) {
             return Ok(has_news);
         }

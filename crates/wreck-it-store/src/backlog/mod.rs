@@ -4,14 +4,15 @@
 //! source's statuses are a view of the journal until a person changes one.
 
 mod follower;
+mod remarks;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use wreck_it_core::{
-    Command, Entry, Event, History, Listing, Plan, Problem, Sighting, Status, StatusChange, Task,
-    TaskId, TaskRecord,
+    Command, Entry, Event, History, Listing, Place, Plan, Problem, Sighting, Status, StatusChange,
+    Task, TaskId, TaskRecord,
 };
 use wreck_it_host::Result;
 use wreck_it_host::files::{Lock, Stamp};
@@ -26,9 +27,11 @@ pub type Listener = Box<dyn FnMut(&Entry, &Plan, &History) + Send + Sync>;
 pub struct Backlog {
     source: Source,
     /// Of the source as it was last read.
-    stamp: Stamp,
+    stamp: Vec<Stamp>,
     plan: Arc<Plan>,
-    lines: Vec<usize>,
+    places: Vec<Place>,
+    /// What the source says besides its tasks.
+    background: String,
     history: History,
     journal: Option<(Journal, Lock)>,
     listeners: Vec<Listener>,
@@ -39,7 +42,7 @@ impl Backlog {
     pub fn peek(source: &Source, state: Option<&StateDir>) -> Result<Self> {
         // The source goes first. A run may be writing both, and a status in it that is newer than
         // the journal would look like a person's edit.
-        let (stamp, listing) = (Stamp::of(&source.path), source.format.read(&source.path)?);
+        let (stamp, listing) = (source.stamp(), source.format.read(&source.path)?);
         let replayed = state.map(|state| journal::replay(&state.journal())).transpose()?;
         let mut backlog = Self::new(source, replayed.unwrap_or_default().0, None);
         backlog.take_in(stamp, listing)?;
@@ -51,13 +54,22 @@ impl Backlog {
         let (history, length) = journal::replay(&state.journal())?;
         let journal = Journal::open(&state.journal(), length)?;
         let mut backlog = Self::new(source, history, Some((journal, lock)));
-        backlog.take_in(Stamp::of(&source.path), source.format.read(&source.path)?)?;
+        backlog.take_in(source.stamp(), source.format.read(&source.path)?)?;
         Ok(backlog)
     }
 
     fn new(source: &Source, history: History, journal: Option<(Journal, Lock)>) -> Self {
-        let (stamp, plan, lines) = Default::default();
-        Self { source: source.clone(), stamp, plan, lines, history, journal, listeners: Vec::new() }
+        let (stamp, plan, places, background, listeners) = Default::default();
+        Self {
+            source: source.clone(),
+            stamp,
+            plan,
+            places,
+            background,
+            history,
+            journal,
+            listeners,
+        }
     }
 
     pub fn listen(&mut self, listener: Listener) {
@@ -66,6 +78,11 @@ impl Backlog {
 
     pub fn plan(&self) -> &Arc<Plan> {
         &self.plan
+    }
+
+    /// What the source says besides its tasks.
+    pub fn background(&self) -> &str {
+        &self.background
     }
 
     pub fn history(&self) -> &History {
@@ -79,9 +96,7 @@ impl Backlog {
 
     /// The file and line of the task at a position in the plan.
     pub fn place_of(&self, task: usize) -> String {
-        self.lines
-            .get(task)
-            .map_or(self.source.name.clone(), |line| format!("{}:{line}", self.source.name))
+        self.places.get(task).map_or(self.source.name.clone(), Place::to_string)
     }
 
     pub fn record(&mut self, event: Event) -> Result<()> {
@@ -95,26 +110,26 @@ impl Backlog {
     }
 
     pub fn source_was_touched(&self) -> bool {
-        Stamp::of(&self.source.path) != self.stamp
+        self.source.stamp() != self.stamp
     }
 
     /// Reads the source again, and says whether a person changed anything in it. After an error the
     /// last good plan stands.
     pub fn refresh(&mut self) -> Result<bool> {
-        self.stamp = Stamp::of(&self.source.path);
+        self.stamp = self.source.stamp();
         let listing = self.source.format.read(&self.source.path)?;
-        self.take_in(self.stamp, listing)
+        self.take_in(self.stamp.clone(), listing)
     }
 
-    fn take_in(&mut self, stamp: Stamp, listing: Listing) -> Result<bool> {
+    fn take_in(&mut self, stamp: Vec<Stamp>, listing: Listing) -> Result<bool> {
         self.take_in_with(self.history.edits_in(&listing.tasks), stamp, listing)
     }
 
     fn take_in_with(
         &mut self,
         edits: Vec<Sighting>,
-        stamp: Stamp,
-        Listing { mut tasks, lines }: Listing,
+        stamp: Vec<Stamp>,
+        Listing { mut tasks, places, background }: Listing,
     ) -> Result<bool> {
         let is_listed = |added: &&Task| tasks.iter().any(|task| task.id == added.id);
         let (written, added): (Vec<_>, Vec<_>) =
@@ -122,36 +137,39 @@ impl Backlog {
         let written = written.into_iter().map(|task| task.id.clone()).collect();
         tasks.extend(added.into_iter().cloned());
         let same_but_for_status = |(old, new): (&Task, &Task)| {
-            if old.status == new.status {
-                old == new
-            } else {
-                *new == Task { status: new.status, ..old.clone() }
+            if (old.status, old.origin.tries) == (new.status, new.origin.tries) {
+                return old == new;
             }
+            let mut old = old.clone();
+            (old.status, old.origin.tries) = (new.status, new.origin.tries);
+            old == *new
         };
         let reshaped = tasks.len() != self.plan.tasks().len()
             || !self.plan.tasks().iter().zip(&tasks).all(same_but_for_status);
-        let plan = reshaped.then(|| self.plan_with_added(tasks, &lines)).transpose()?;
+        let plan = reshaped.then(|| self.plan_with_added(tasks, &places)).transpose()?;
+        let still_done = plan.as_ref().map(|plan| self.done_despite_remarks(plan, &edits));
         let edited = !edits.is_empty();
         if edited {
             self.record(Event::SourceRead { tasks: edits })?;
         }
         self.note_written(written)?;
         self.plan = plan.map_or_else(|| Arc::clone(&self.plan), Arc::new);
-        (self.stamp, self.lines) = (stamp, lines);
+        (self.stamp, self.places, self.background) = (stamp, places, background);
+        still_done.into_iter().flatten().try_for_each(|event| self.record(event))?;
         Ok(edited || reshaped)
     }
 
-    /// The tasks past the last of `lines` are not in the source, where a person could mend them. So
+    /// The tasks past the last of `places` are not in the source, where a person could mend them. So
     /// any that an edit has left with no place in the plan are left out.
-    fn plan_with_added(&self, mut tasks: Vec<Task>, lines: &[usize]) -> Result<Plan, Problem> {
-        while tasks.len() > lines.len() {
+    fn plan_with_added(&self, mut tasks: Vec<Task>, places: &[Place]) -> Result<Plan, Problem> {
+        while tasks.len() > places.len() {
             match Plan::new(tasks.clone(), |id| self.was_completed(id)) {
                 Ok(plan) => return Ok(plan),
-                Err(error) if error.task >= lines.len() => drop(tasks.remove(error.task)),
-                Err(_) => tasks.truncate(lines.len()),
+                Err(error) if error.task >= places.len() => drop(tasks.remove(error.task)),
+                Err(_) => tasks.truncate(places.len()),
             }
         }
-        self.plan_of(tasks, lines)
+        self.plan_of(tasks, places)
     }
 
     fn was_completed(&self, id: &TaskId) -> bool {
@@ -170,17 +188,19 @@ impl Backlog {
         tasks: Vec<Task>,
     ) -> Result<()> {
         if !tasks.is_empty() {
-            let plan = self.plan_of([self.plan.tasks(), &tasks].concat(), &self.lines)?;
+            let plan = self.plan_of([self.plan.tasks(), &tasks].concat(), &self.places)?;
             self.record(Event::TasksAdded { origin, goal, tasks })?;
             self.plan = Arc::new(plan);
         }
         Ok(())
     }
 
-    fn plan_of(&self, tasks: Vec<Task>, lines: &[usize]) -> Result<Plan, Problem> {
-        Plan::new(tasks, |id| self.was_completed(id)).map_err(|error| match lines.get(error.task) {
-            Some(line) => error.problem.at(format_args!("{}:{line}", self.source.name)),
-            None => error.problem,
+    fn plan_of(&self, tasks: Vec<Task>, places: &[Place]) -> Result<Plan, Problem> {
+        Plan::new(tasks, |id| self.was_completed(id)).map_err(|error| {
+            match places.get(error.task) {
+                Some(place) => error.problem.at(place),
+                None => error.problem,
+            }
         })
     }
 
@@ -218,7 +238,7 @@ impl Backlog {
             }
             Command::AddTask { task } => {
                 let tasks = self.plan.tasks().iter().chain([&**task]).cloned().collect();
-                self.plan_of(tasks, &self.lines).map(drop)
+                self.plan_of(tasks, &self.places).map(drop)
             }
         }
     }
@@ -268,17 +288,24 @@ impl Backlog {
         Ok(served)
     }
 
-    /// The statuses that the source does not show yet.
+    /// The statuses that the source could show, and does not yet.
     pub fn unwritten(&self) -> Vec<StatusChange> {
-        let records = (0..self.plan.tasks().len()).map(|task| (task, self.record_of(task)));
-        let behind = records.filter(|(_, record)| record.status != record.in_source);
-        let change = |(task, record): (usize, &TaskRecord)| StatusChange {
-            task: self.plan.tasks()[task].id.clone(),
-            fingerprint: record.fingerprint.clone(),
-            from: record.in_source,
-            to: record.status,
+        let change = |(position, task): (usize, &Task)| {
+            let record = self.record_of(position);
+            let tries = task.origin.tries.map(|_| record.tries);
+            let is_same = record.status == record.in_source;
+            let to = if is_same { record.status } else { task.origin.marks.show(record.status) };
+            let is_behind =
+                to != record.in_source || tries.is_some_and(|n| n != record.tries_in_source);
+            is_behind.then(|| StatusChange {
+                task: task.id.clone(),
+                fingerprint: record.fingerprint.clone(),
+                from: record.in_source,
+                to,
+                tries,
+            })
         };
-        behind.map(change).collect()
+        self.plan.tasks().iter().enumerate().filter_map(change).collect()
     }
 
     /// The added tasks that the source does not have yet.
@@ -298,11 +325,19 @@ impl Backlog {
 
     /// Writes the statuses, and any tasks that agents have added.
     pub fn write_statuses(&mut self) -> Result<()> {
+        let added = self.unwritten_tasks();
+        if !added.is_empty() {
+            self.source.format.append(&self.source.path, &added)?;
+            // Only the source can say how it shows their statuses.
+            self.refresh()?;
+        }
         let written = self.write_statuses_to(&self.source.path)?;
-        self.note_written(self.unwritten_tasks().into_iter().map(|task| task.id).collect())?;
-        let statuses: Vec<(_, Status)> =
-            written.into_iter().map(|change| (change.task, change.to)).collect();
-        if statuses.is_empty() { Ok(()) } else { self.record(Event::SourceWritten { statuses }) }
+        let tries = written.iter().filter_map(|it| Some((it.task.clone(), it.tries?))).collect();
+        let statuses: Vec<_> = written.into_iter().map(|change| (change.task, change.to)).collect();
+        if statuses.is_empty() {
+            return Ok(());
+        }
+        self.record(Event::SourceWritten { statuses, tries })
     }
 
     /// Writes the same into a copy of the source.
@@ -314,7 +349,7 @@ impl Backlog {
         if changes.is_empty() {
             Ok(changes)
         } else {
-            Ok(self.source.format.write_statuses(path, changes)?)
+            Ok(self.source.format.write_statuses(path, &changes)?)
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Reading and editing `tasks.json`.
 
 use wreck_it_core::{Status, StatusChange, Task, TaskSource};
-use wreck_it_store::JsonSource;
+use wreck_it_store::{Choice, Source};
 
 const CLEAN: &str = r#"[{"id": "1", "description": "One", "status": "completed", "depends_on": ["0"], "phase": 2}]"#;
 
@@ -20,12 +20,16 @@ impl File {
         self.dir.path().join("tasks.json")
     }
 
+    fn format(&self) -> std::sync::Arc<dyn TaskSource> {
+        Source::chosen(self.dir.path(), &Choice::default()).format
+    }
+
     fn bytes(&self) -> Vec<u8> {
         std::fs::read(self.path()).unwrap()
     }
 
     fn tasks(&self) -> Vec<Task> {
-        JsonSource::named("tasks.json").read(&self.path()).unwrap().tasks
+        self.format().read(&self.path()).unwrap().tasks
     }
 
     fn set(&self, changes: &[(&Task, Status)]) -> usize {
@@ -34,9 +38,10 @@ impl File {
             fingerprint: task.fingerprint(),
             from: task.status,
             to,
+            tries: None,
         };
-        JsonSource::named("tasks.json")
-            .write_statuses(&self.path(), changes.iter().map(change).collect())
+        self.format()
+            .write_statuses(&self.path(), &Vec::from_iter(changes.iter().map(change)))
             .unwrap()
             .len()
     }
@@ -135,7 +140,7 @@ fn a_status_write_changes_nothing_else_whatever_the_layout() {
 
 #[test]
 fn every_field_of_an_added_task_is_read_back() {
-    let full = r#"[{"id": "a", "description": "x\n\"y\" \\ \u0001", "status": "skipped", "role": "ideas", "kind": "recurring",
+    let full = r#"[{"id": "a", "description": "x\n\"y\" \\ \u0001", "context": "y", "status": "skipped", "role": "ideas", "kind": "recurring",
         "cooldown_seconds": 1, "last_attempt_at": 2, "phase": 3, "depends_on": ["b"], "parent_id": "c", "priority": -4,
         "complexity": 5, "timeout_seconds": 6, "max_retries": 7, "acceptance_criteria": "d", "verify": "e", "may_edit": "f",
         "inputs": ["b/g"], "outputs": [{"kind": "json", "name": "h", "path": "i"}], "labels": ["j"], "agent": "codex", "prerequisite_of": ["k"], "generated_by": "planner", "runtime": "local"}]"#;
@@ -150,7 +155,7 @@ fn every_field_of_an_added_task_is_read_back() {
     );
 
     let file = File::holding("[]");
-    JsonSource::named("tasks.json").append(&file.path(), std::slice::from_ref(&tasks[0])).unwrap();
+    file.format().append(&file.path(), std::slice::from_ref(&tasks[0])).unwrap();
     assert_eq!(file.tasks(), tasks);
 }
 
@@ -161,7 +166,7 @@ fn input_past_the_limits_is_refused() {
     for (file, message) in
         [(huge, "larger than 64 MB"), (File::holding("[".repeat(100_000)), "nesting depth")]
     {
-        let problem = JsonSource::named("tasks.json").read(&file.path()).unwrap_err();
+        let problem = file.format().read(&file.path()).unwrap_err();
         assert!(problem.message.contains(message), "{problem}");
     }
 }

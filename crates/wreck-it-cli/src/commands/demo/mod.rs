@@ -59,7 +59,7 @@ pub(crate) async fn execute(args: Args) -> Outcome {
     terminal.line("");
     terminal.flush();
 
-    let place = Place { work_dir: Some(repo), task_file: None };
+    let place = Place { work_dir: Some(repo), ..Place::default() };
     let prepare = async |earlier| {
         let team = Team::new(Arc::new(agent::Scripted));
         Ok(Run::prepare(place.open().await?, team, Scope { earlier, ..Scope::default() }).await?)

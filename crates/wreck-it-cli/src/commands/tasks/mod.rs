@@ -34,6 +34,12 @@ enum Action {
     },
     /// Check the task file, and exit with 2 if it is broken
     Validate,
+    /// Write the tasks of any plan as a wreck-it task file
+    Convert {
+        /// The file to make, relative to the work directory
+        #[arg(short, long, value_name = "FILE", default_value = "tasks.json")]
+        output: std::path::PathBuf,
+    },
 }
 
 pub(crate) async fn execute(Args { place, action }: Args) -> Outcome {
@@ -52,6 +58,15 @@ pub(crate) async fn execute(Args { place, action }: Args) -> Outcome {
             )
             .await?;
             terminal.line(&format!("Task \"{id}\" is now {status}."));
+        }
+
+        Action::Convert { output } => {
+            project.create(&output, &project.converted()?)?;
+            terminal.line(&format!(
+                "Wrote {}. {} was left as it is.",
+                output.display(),
+                project.source_name()
+            ));
         }
         Action::Validate => {
             let overview = project.overview()?;

@@ -8,15 +8,18 @@ use std::path::{Component, Path};
 use std::str::FromStr;
 
 use jsonc_parser::ast::{Object, ObjectProp, Value};
+use jsonc_parser::common::Ranged;
 use wreck_it_core::{Artefact, ArtefactKind, Problem, Task, text};
 use wreck_it_host::Patterns;
 
-use super::parse::{Fault, describe};
+use super::parse::{self, describe};
+use crate::sources::document::Fault;
 
 /// In the order in which they are written.
 pub(super) const FIELDS: &[&str] = &[
     "id",
     "description",
+    "context",
     "status",
     "role",
     "kind",
@@ -79,7 +82,7 @@ pub(super) fn task(object: &Object) -> Result<Task, Fault> {
         match field_named(property.name.as_str()) {
             Some(name) if fields.iter().any(|field| field.name == name) => {
                 return Err(Fault::new(
-                    property,
+                    property.start(),
                     format!("this task has \"{name}\" twice"),
                     "Remove one.",
                 ));
@@ -95,7 +98,7 @@ pub(super) fn task(object: &Object) -> Result<Task, Fault> {
     let required = |name: &str| {
         let missing = || {
             Fault::new(
-                object,
+                object.start(),
                 format!("this task has no \"{name}\""),
                 "Every task needs an id and a description.",
             )
@@ -108,7 +111,35 @@ pub(super) fn task(object: &Object) -> Result<Task, Fault> {
     Ok(task)
 }
 
-fn refuse_slip(property: &ObjectProp, has_status: bool) -> Result<(), Fault> {
+/// Lays the fields of a JSON object over a task, for formats that have no place for them. Says
+/// whether the id was among them.
+pub(in crate::sources) fn overlay(task: &mut Task, json: &str) -> Result<bool, Problem> {
+    let mut lay = || {
+        let Value::Object(object) = parse::root(json)? else {
+            return Err(Fault::new(0, "expected fields", r#"Write them as {"verify": "…"}."#));
+        };
+        let mut has_id = false;
+        for property in &object.properties {
+            let field = |name| Field { name, value: &property.value };
+            match field_named(property.name.as_str()) {
+                Some("id") => (task.id, has_id) = (field("id").word()?, true),
+                Some(name @ ("status" | "description")) => {
+                    return Err(Fault::new(
+                        0,
+                        format!("\"{name}\" cannot be given here"),
+                        "Remove it.",
+                    ));
+                }
+                Some(name) => field(name).store_in(task)?,
+                None => refuse_slip(property, true)?,
+            }
+        }
+        Ok(has_id)
+    };
+    lay().map_err(|Fault(_, problem)| problem)
+}
+
+pub(super) fn refuse_slip(property: &ObjectProp, has_status: bool) -> Result<(), Fault> {
     let key = property.name.as_str();
     let folded = text::fold(key);
     let is_slip_for = |field: &&&str| {
@@ -122,11 +153,11 @@ fn refuse_slip(property: &ObjectProp, has_status: bool) -> Result<(), Fault> {
     };
     let meant = FIELDS
         .iter()
-        .filter(|field| !["labels", "prerequisite_of", "generated_by"].contains(field))
+        .filter(|field| !["labels", "context", "prerequisite_of", "generated_by"].contains(field))
         .find(is_slip_for);
     match meant.or((!has_status && STATUS_LIKE.contains(&folded.as_str())).then_some(&"status")) {
         Some(field) => Err(Fault::new(
-            property,
+            property.start(),
             format!("\"{key}\" is not a task field, but looks like \"{field}\""),
             format!("Write \"{field}\", or give a field of your own a less similar name."),
         )),
@@ -135,18 +166,21 @@ fn refuse_slip(property: &ObjectProp, has_status: bool) -> Result<(), Fault> {
 }
 
 #[derive(Clone, Copy)]
-struct Field<'a> {
-    name: &'static str,
-    value: &'a Value<'a>,
+pub(super) struct Field<'a> {
+    pub(super) name: &'static str,
+    pub(super) value: &'a Value<'a>,
 }
 
 impl Field<'_> {
-    fn store_in(self, task: &mut Task) -> Result<(), Fault> {
+    pub(super) fn store_in(self, task: &mut Task) -> Result<(), Fault> {
         match self.name {
             "id" | "description" => {}
+            _ if matches!(self.value, Value::NullKeyword(_)) => {}
             // A blank is how a spreadsheet or a form says "none".
             _ if self.text().is_ok_and(|text| text.trim().is_empty()) => {}
             "status" => task.status = self.word()?,
+            // Any other value is a note of the user's own.
+            "context" => task.context = self.text().unwrap_or_default(),
             "role" => task.role = self.word()?,
             "kind" => task.kind = self.word()?,
             "runtime" => task.runtime = Some(self.word()?),
@@ -164,7 +198,6 @@ impl Field<'_> {
             "verify" => task.verify = Some(self.text()?),
             "depends_on" => task.depends_on = self.list(Self::word)?,
             "prerequisite_of" => task.prerequisite_of = self.list(Self::word)?,
-            // Any other value is a note of the user's own.
             "generated_by" => task.generated_by = self.word().ok(),
             "inputs" => task.inputs = self.list(Self::word)?,
             "outputs" => task.outputs = self.list(Self::artefact)?,
@@ -173,7 +206,7 @@ impl Field<'_> {
             "may_edit" => {
                 task.may_edit = self.list(Self::text)?;
                 Patterns::new(&task.may_edit, Path::new(""))
-                    .map_err(|problem| Fault::of(self.value, problem))?;
+                    .map_err(|problem| Fault(self.value.start(), problem))?;
             }
             // Judging by a command is what wreck-it always does.
             "evaluation"
@@ -185,12 +218,12 @@ impl Field<'_> {
         Ok(())
     }
 
-    fn expected(self, what: &str) -> Fault {
+    pub(super) fn expected(self, what: &str) -> Fault {
         let message = format!("\"{}\" cannot be {}", self.name, describe(self.value));
-        Fault::new(self.value, message, format!("Give it {what}."))
+        Fault::new(self.value.start(), message, format!("Give it {what}."))
     }
 
-    fn text(self) -> Result<String, Fault> {
+    pub(super) fn text(self) -> Result<String, Fault> {
         match self.value {
             Value::StringLit(string) => Ok(string.value.to_string()),
             Value::NumberLit(number) => Ok(number.value.to_owned()),
@@ -198,8 +231,8 @@ impl Field<'_> {
         }
     }
 
-    fn word<T: FromStr<Err = Problem>>(self) -> Result<T, Fault> {
-        self.text()?.parse().map_err(|problem| Fault::of(self.value, problem))
+    pub(super) fn word<T: FromStr<Err = Problem>>(self) -> Result<T, Fault> {
+        self.text()?.parse().map_err(|problem| Fault(self.value.start(), problem))
     }
 
     fn number<T: FromStr>(self) -> Result<T, Fault> {
@@ -216,7 +249,7 @@ impl Field<'_> {
         whole.map_or(text.trim(), |(whole, _)| whole).parse().map_err(|_| self.expected(what))
     }
 
-    fn list<T>(self, item: impl Fn(Self) -> Result<T, Fault>) -> Result<Vec<T>, Fault> {
+    pub(super) fn list<T>(self, item: impl Fn(Self) -> Result<T, Fault>) -> Result<Vec<T>, Fault> {
         match self.value {
             Value::Array(array) => {
                 array.elements.iter().map(|value| item(Self { value, ..self })).collect()
@@ -226,9 +259,7 @@ impl Field<'_> {
     }
 
     fn part(self, name: &'static str) -> Option<Self> {
-        let mut properties = self.value.as_object()?.properties.iter();
-        let property = properties.find(|property| text::fold(property.name.as_str()) == name)?;
-        Some(Self { name, value: &property.value })
+        Some(Self { name, value: &parse::property(self.value.as_object()?, &[name])?.value })
     }
 
     fn artefact(self) -> Result<Artefact, Fault> {
