@@ -70,6 +70,11 @@ impl History {
         self.tasks.get(id)
     }
 
+    /// In no order.
+    pub fn records(&self) -> impl Iterator<Item = (&TaskId, &TaskRecord)> {
+        self.tasks.iter()
+    }
+
     pub fn unwritten(&self) -> &[Task] {
         &self.unwritten
     }

@@ -217,7 +217,12 @@ impl Plan {
             }
         }
         for (child, epic) in children {
-            self.graph.add_edge(NodeIndex::new(epic), NodeIndex::new(child), Need::Member);
+            let need = if self.tasks[child].origin.holds_its_epic {
+                Need::Dependency
+            } else {
+                Need::Member
+            };
+            self.graph.add_edge(NodeIndex::new(epic), NodeIndex::new(child), need);
             self.graph.add_edge(self.start_of(child), self.epics[&epic], Need::Dependency);
         }
         Ok(())

@@ -39,6 +39,8 @@ pub struct Listing {
     pub places: Vec<Place>,
     /// What the source says besides its tasks.
     pub background: String,
+    /// What a person should know of how it was read.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,6 +75,8 @@ pub struct Origin {
     pub tries: Option<u32>,
     /// Whether it is to run by itself, whatever phases and dependencies there are.
     pub is_in_line: bool,
+    /// Whether its epic is unfinished even while it is skipped.
+    pub holds_its_epic: bool,
     /// Takes the description's place in [`Task::fingerprint`].
     pub identity: Option<Digest>,
 }

@@ -18,6 +18,10 @@ impl Project {
         let convert = |(position, task): (usize, &Task)| Task {
             status: backlog.record_of(position).status,
             max_retries: task.max_retries.or(task.is_spec().then_some(SPEC_TRIES - 1)),
+            context: match backlog.record_of(position).status {
+                Status::Completed => task.context.clone(),
+                _ => format!("{}\n\n{}", task.context, backlog.background()).trim().to_owned(),
+            },
             origin: Origin::default(),
             ..task.clone()
         };

@@ -18,6 +18,8 @@ pub struct Overview {
     /// Who is running this backlog now, if anyone.
     pub runner: Option<String>,
     pub is_paused: bool,
+    /// What a person should know of how the source was read.
+    pub notes: Vec<String>,
     /// When the first cooldown ends.
     holds_until: Option<Timestamp>,
 }
@@ -87,6 +89,7 @@ impl Overview {
             plan: Arc::clone(backlog.plan()),
             is_paused: runner.is_some()
                 && backlog.history().runs().last().is_some_and(|run| run.is_paused),
+            notes: backlog.notes().to_vec(),
             holds_until: cooldowns.filter(|&end| end > now).min(),
             states,
             runner,

@@ -39,7 +39,7 @@ fn a_broken_task_file() {
             "Remove the inner",
         ),
         (
-            r#"{"userStories": []}"#.to_owned(),
+            r#"{"things": []}"#.to_owned(),
             "tasks.json:1: expected a list, found an object",
             "A task file is a list",
         ),

@@ -27,7 +27,7 @@ fn each_real_box_runs_once_and_only_its_box_changes() {
                 ```\r\n- [ ]  Example\r\n```\r\n\r\n## Success criteria\r\n- [ ]  Fast\r\n";
     let repo = planned("TODO.md", todo, &format!("{WRITES_ITS_FILE}; echo '- [x] all' > TODO.md"));
     repo.commit(&[("TODO.md", todo)]);
-    repo.run(RUN).exits(0).says("Using TODO.md");
+    repo.run(RUN).exits(0).says("Using TODO.md").says("not as tasks: 1 from line 15");
     assert_eq!(subjects(&repo), "Twin, Twin");
     assert_eq!(repo.read("TODO.md"), todo.replace("[ ] Twin", "[x] Twin"));
     assert_eq!(repo.sh("git status --porcelain"), "");
@@ -116,6 +116,20 @@ fn task_master_runs_the_subtasks_of_one_tag_and_tags_keep_their_own_history() {
     repo.run(&format!("{RUN} --tag master")).exits(0);
     assert_eq!(repo.landed(), "1.1 1.2 1.1 1.2");
     assert_eq!(repo.read(".taskmaster/tasks/tasks.json"), file.replace("pending", "done"));
+}
+
+#[test]
+fn a_parent_is_not_done_while_a_subtask_is_blocked() {
+    let subtasks =
+        json!([{"id": 1, "title": "One"}, {"id": 2, "title": "Two", "status": "blocked"}]);
+    let file =
+        json!({"tasks": [{"id": 1, "title": "Whole", "status": "pending", "subtasks": subtasks}]});
+    let repo = planned("tasks/tasks.json", &file.to_string(), WRITES_ITS_FILE);
+    repo.run(RUN);
+    assert_eq!(
+        (repo.landed().as_str(), &listed(&repo, "")[0]["status"]),
+        ("1.1", &json!("pending"))
+    );
 }
 
 #[test]

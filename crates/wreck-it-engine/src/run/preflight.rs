@@ -77,7 +77,7 @@ pub(super) async fn survey(
         agents,
         push,
     };
-    let notices = notices(&shop);
+    let notices = [backlog.notes(), &notices(&shop)].concat();
     Ok((shop, Preview { setup, notices, order }))
 }
 

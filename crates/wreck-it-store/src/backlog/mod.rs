@@ -32,6 +32,7 @@ pub struct Backlog {
     places: Vec<Place>,
     /// What the source says besides its tasks.
     background: String,
+    notes: Vec<String>,
     history: History,
     journal: Option<(Journal, Lock)>,
     listeners: Vec<Listener>,
@@ -59,13 +60,14 @@ impl Backlog {
     }
 
     fn new(source: &Source, history: History, journal: Option<(Journal, Lock)>) -> Self {
-        let (stamp, plan, places, background, listeners) = Default::default();
+        let (stamp, plan, places, background, notes, listeners) = Default::default();
         Self {
             source: source.clone(),
             stamp,
             plan,
             places,
             background,
+            notes,
             history,
             journal,
             listeners,
@@ -83,6 +85,11 @@ impl Backlog {
     /// What the source says besides its tasks.
     pub fn background(&self) -> &str {
         &self.background
+    }
+
+    /// What a person should know of how the source was read.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     pub fn history(&self) -> &History {
@@ -129,7 +136,7 @@ impl Backlog {
         &mut self,
         edits: Vec<Sighting>,
         stamp: Vec<Stamp>,
-        Listing { mut tasks, places, background }: Listing,
+        Listing { mut tasks, places, background, notes }: Listing,
     ) -> Result<bool> {
         let is_listed = |added: &&Task| tasks.iter().any(|task| task.id == added.id);
         let (written, added): (Vec<_>, Vec<_>) =
@@ -154,7 +161,7 @@ impl Backlog {
         }
         self.note_written(written)?;
         self.plan = plan.map_or_else(|| Arc::clone(&self.plan), Arc::new);
-        (self.stamp, self.places, self.background) = (stamp, places, background);
+        (self.stamp, self.places, self.background, self.notes) = (stamp, places, background, notes);
         still_done.into_iter().flatten().try_for_each(|event| self.record(event))?;
         Ok(edited || reshaped)
     }

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use wreck_it_core::{Event, Layout, Plan, Sighting, Status, Task};
+use wreck_it_core::{Event, Layout, Plan, Sighting, Status, TaskRecord};
 
 use super::Backlog;
+use crate::sources::identity;
 
 /// What a remark begins with. Anything else that is added to a line asks for more.
 const OPENINGS: &[&str] = &[" (", " [", " — ", " – ", " - ", " -- ", " #", " ✅"];
@@ -12,25 +13,25 @@ const OPENINGS: &[&str] = &[" (", " [", " — ", " – ", " - ", " -- ", " #", "
 impl Backlog {
     /// Carries a completion that has not been ticked yet over to the same line with a remark.
     pub(super) fn done_despite_remarks(&self, new: &Plan, edits: &[Sighting]) -> Vec<Event> {
-        let mut unticked = HashMap::new();
-        for old in self.plan.tasks().iter().filter(|task| task.origin.layout == Layout::Checklist) {
-            let is_gone =
-                new.task(&old.id).is_none_or(|now| now.fingerprint() != old.fingerprint());
-            let record =
-                self.history.task(&old.id).filter(|it| is_gone && it.in_source != it.status);
-            unticked.extend(record.and_then(|it| Some((title(old), it.completion.clone()?))));
-        }
+        let is_gone = |id, record: &TaskRecord| {
+            new.task(id).is_none_or(|now| now.fingerprint() != record.fingerprint)
+        };
+        let mut unticked: HashMap<_, _> = (self.history.records())
+            .filter(|(id, record)| record.in_source != record.status && is_gone(id, record))
+            .filter_map(|(_, record)| Some((&record.fingerprint, record.completion.as_ref()?)))
+            .collect();
         let open = edits.iter().filter(|seen| seen.status == Status::Pending);
         let carry = |seen: &Sighting| {
-            let title = title(new.task(&seen.task)?);
-            let mut ends = OPENINGS.iter().flat_map(|opening| title.match_indices(opening));
-            let completion = ends.find_map(|(end, _)| unticked.remove(&title[..end]))?;
+            let task =
+                new.task(&seen.task).filter(|task| task.origin.layout == Layout::Checklist)?;
+            let title = task.description.lines().next()?;
+            let mut ends =
+                OPENINGS.iter().flat_map(|opening| title.match_indices(opening)).take(20);
+            let before =
+                |(end, _)| unticked.remove(&identity(&title[..end], &task.acceptance_criteria));
+            let completion = ends.find_map(before)?.clone();
             Some(Event::TaskCompleted { task: seen.task.clone(), attempt: None, completion })
         };
         open.filter_map(carry).collect()
     }
-}
-
-fn title(task: &Task) -> &str {
-    task.description.lines().next().unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! What every format has in common: tasks, and the few bytes of each that say where it stands.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use wreck_it_core::{Listing, Marks, Place, Problem, Status, StatusChange, Task, text};
@@ -40,6 +40,8 @@ pub(super) struct Document {
     pub(super) items: Vec<Item>,
     /// What it says besides its tasks.
     pub(super) background: String,
+    /// The bytes at which open boxes begin that are not taken for tasks.
+    pub(super) passed_over: Vec<usize>,
     /// Whether having no tasks means that there is nothing to do, and not that none could be read.
     pub(super) may_be_empty: bool,
 }
@@ -111,16 +113,25 @@ pub(super) fn line_end(text: &str) -> &'static str {
 }
 
 impl Document {
-    /// People tick off a whole without ticking its parts. Those are then not to be done.
-    pub(super) fn close_children_of_closed(&mut self) {
-        let mut closed = std::collections::HashSet::new();
+    /// People tick off a whole without its parts, which are then not to be done. And they tick off its
+    /// parts while the whole is still open, which is then a task of its own.
+    pub(super) fn settle_epics(&mut self) {
+        let (mut closed, mut unfinished) = (HashSet::new(), HashSet::new());
         for Item { task, .. } in &mut self.items {
             if task.parent_id.as_ref().is_some_and(|parent| closed.contains(parent)) {
                 put_aside(task);
+                task.origin.holds_its_epic = false;
             }
-            if matches!(task.status, Status::Completed | Status::Skipped) {
-                closed.insert(task.id.clone());
-            }
+            let is_closed = matches!(task.status, Status::Completed | Status::Skipped);
+            closed.extend(is_closed.then(|| task.id.clone()));
+            unfinished.extend(
+                task.parent_id.clone().filter(|_| !is_closed || task.origin.holds_its_epic),
+            );
+        }
+        let nested = self.items.iter_mut().filter(|item| item.task.generated_by.is_none());
+        for Item { task, .. } in nested {
+            task.parent_id
+                .take_if(|parent| !closed.contains(parent) && !unfinished.contains(parent));
         }
     }
 
@@ -130,6 +141,13 @@ impl Document {
             background: text::excerpt(self.background.trim(), BACKGROUND_BYTES).into_owned(),
             ..Listing::default()
         };
+        if let Some(&first) = self.passed_over.first() {
+            listing.notes.push(format!(
+"{name} has open boxes that are read as criteria or notes, and not as tasks: {} from line {} on.",
+self.passed_over.len(),
+text::line_at(text, first)
+));
+        }
         for Item { task, start, .. } in self.items {
             line += text::line_at(&text[counted..], start - counted) - 1;
             counted = start;

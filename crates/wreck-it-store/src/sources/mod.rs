@@ -19,6 +19,7 @@ use wreck_it_host::files::{self, Stamp};
 use self::file::FileSource;
 use self::json::Json;
 use self::markdown::Checklist;
+pub(crate) use self::naming::identity;
 use self::specs::Specs;
 
 pub const SPECS_FOLDER: &str = "specs";

@@ -13,11 +13,20 @@ const ID_CHARS: usize = 32;
 #[derive(Default)]
 pub(super) struct Namer {
     taken: HashSet<TaskId>,
+    /// The titles that several tasks have.
+    shared: HashSet<Digest>,
     /// How many twins have had to be numbered after each id.
     twins: HashMap<TaskId, usize>,
 }
 
 impl Namer {
+    /// Keeps one of several twins from passing for another once that has gone.
+    pub(super) fn expect<'a>(&mut self, titles: impl Iterator<Item = &'a str>) {
+        let mut seen = HashSet::new();
+        self.shared
+            .extend(titles.map(Digest::of_words).filter(|title| !seen.insert(title.clone())));
+    }
+
     /// Says whether the id was still free.
     pub(super) fn claim(&mut self, id: &TaskId) -> bool {
         self.taken.insert(id.clone())
@@ -34,7 +43,7 @@ impl Namer {
         };
         let digest = |text: &str| Digest::of_words(text).to_string()[..5].to_owned();
         let by_title = id(&digest(title));
-        if self.claim(&by_title) {
+        if !self.shared.contains(&Digest::of_words(title)) && self.claim(&by_title) {
             return by_title;
         }
         let by_section = digest(&format!("{section} {title}"));
@@ -48,6 +57,11 @@ impl Namer {
             }
         }
     }
+}
+
+/// What makes a line of a checklist the same task, while people add details and notes below it.
+pub(crate) fn identity(title: &str, criteria: &[String]) -> Digest {
+    Digest::of_words(&format!("{title} {}", criteria.join(" ")))
 }
 
 /// Puts tasks in steps that run one after another, each step a phase. `steps` has a task's position

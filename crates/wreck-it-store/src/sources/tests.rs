@@ -75,6 +75,19 @@ fn a_checklist_is_read_as_people_type_it() {
             "a b:completed c",
         ),
         ("### US-001: a\n**Acceptance Criteria:**\n- [ ] s\n## Chores\n- [ ] b", "a b"),
+        (
+            "Example:\n```\nx\n```\n- [ ] a\n\nAcceptance criteria:\n- [ ] no\n\n- [ ] b\n## Examples\n- [!] c",
+            "a b c",
+        ),
+        (
+            "### Task 1 - a\n- [ ] s\n### **Task 2: b**\n- [-] s\n- [x] t\n### ✅ Task 3 c\n- [x] s",
+            "a b:completed c:completed",
+        ),
+        (
+            "- [ ] a\n  - [x] b\n- [ ] c (deferred) wrapper\n- [ ] d [cancelled]",
+            "a b:completed c (deferred) wrapper d [cancelled]",
+        ),
+        ("- [ ] T001 a, not after T002\n- [ ] T002 b", "a, not after T002 b"),
         ("### Task 1: no\nprose\n\n| T001 | no |", ""),
     ] {
         assert_eq!(outline(&Checklist, text), expected, "{text}");
@@ -117,6 +130,17 @@ fn a_specs_status_is_read_as_its_author_meant_it() {
         ("Status: On hold", Skipped),
         ("**Status**: PROPOSED (P2)", Pending),
         ("**Status**: INCOMPLETE", Pending),
+        ("> **Status**: Fully implemented", Completed),
+        ("**Created**: today | **Status**: Draft → Complete", Completed),
+        ("**Status:** ✅", Completed),
+        ("Status: Complete (partial refunds included)", Completed),
+        ("## Overview\n- Status: Completed\n## Status\nCancelled orders are grey", Pending),
+        ("## Status\n- [ ] Implemented", Pending),
+        ("Status: [ ] Complete", Pending),
+        ("Status: ~~Complete~~ Reopened", Pending),
+        ("Status: Implemented (backend only)", Pending),
+        ("Status: Done: 2 of 5", Pending),
+        ("Status: In Progress (deferred: dark mode)", Pending),
         ("**Status**: Not complete", Pending),
         ("**Status**: Implemented partially", Pending),
         ("```\nStatus: COMPLETE\n```", Pending),
@@ -302,6 +326,20 @@ fn a_spec_with_no_status_and_no_counter_gets_both() {
         after,
         "# T\r\n\r\n## Status: COMPLETE\r\n\r\nBody\r\n\r\n<!-- NR_OF_TRIES: 1 -->\r\n"
     );
+}
+
+#[test]
+fn text_that_only_mentions_a_status_is_never_written_over() {
+    for text in [
+        "- status: `queued` or `failed`",
+        "| Status | Owner |",
+        "## Status\n- Status codes are here",
+    ] {
+        let before = format!("# T\n\n{text}\n");
+        let changes = changes(&tasks(&spec(), &before), |_| Status::Completed);
+        let after = spec().parse(&before).unwrap().marked(&before, &changes).0;
+        assert!(after.starts_with(&format!("# T\n\n## Status: COMPLETE\n\n{text}\n")), "{after}");
+    }
 }
 
 #[test]

@@ -75,6 +75,7 @@ pub(crate) async fn execute(Args { place, action }: Args) -> Outcome {
                 project.source_name(),
                 view::counts(overview.tasks())
             ));
+            overview.notes.iter().for_each(|note| terminal.line(&format!("note: {note}")));
             for (id, feature) in
                 overview.tasks().filter_map(|view| Some((&view.task.id, view.task.unsupported()?)))
             {

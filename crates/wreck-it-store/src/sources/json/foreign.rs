@@ -9,7 +9,7 @@ use wreck_it_core::{Marks, Status, Task, TaskId, text};
 use super::fields::{Field, field_named, refuse_slip};
 use super::parse::{FLAGS, property};
 use super::write::blank;
-use crate::sources::document::{Blank, Fault, Item, within_limit};
+use crate::sources::document::{Blank, Fault, Item, put_aside, within_limit};
 use crate::sources::naming::{Namer, sequence};
 
 /// The keys whose text makes up a task's description, in order, each with the label that it gets.
@@ -46,6 +46,9 @@ pub(super) fn stories(text: &str, objects: &[Object]) -> Result<Vec<Item>, Fault
         } else {
             (task.status, task.origin.marks) = (flagged(object)?, Marks::DONE);
             word = |status| if status == Status::Completed { "true" } else { "false" };
+            if status(object).is_ok_and(|status| status == Status::Skipped) {
+                put_aside(&mut task);
+            }
             let own =
                 property(object, FLAGS).map(|it| Blank::over(it.value.start()..it.value.end()));
             own.unwrap_or_else(|| blank(text, object, &[flag]))
@@ -149,6 +152,9 @@ fn add_family(
                 task.id = id.parse().map_err(|problem| Fault(object.start(), problem))?;
             }
             task.parent_id = Some(parent.id.clone());
+            let word = field(object, "status").and_then(|it| it.text().ok()).unwrap_or_default();
+            task.origin.holds_its_epic =
+                task.status == Status::Skipped && !text::fold(&word).starts_with("cancel");
             // Its own counts only among its siblings, which their order settles as well.
             task.priority = parent.priority;
         }

@@ -38,9 +38,14 @@ impl Format for Json {
             Dialect::Stories => foreign::stories(text, &list.objects)?,
             Dialect::TaskMaster => foreign::task_master(text, &list.objects)?,
         };
-        let mut document = Document { items, background: list.background, may_be_empty: true };
+        let mut document = Document {
+            items,
+            background: list.background,
+            may_be_empty: true,
+            ..Document::default()
+        };
         if list.dialect == Dialect::TaskMaster {
-            document.close_children_of_closed();
+            document.settle_epics();
         }
         Ok(document)
     }

@@ -26,7 +26,7 @@ pub(super) const OPTIONS: ParseOptions = ParseOptions {
 const SHAPE: &str = r#"A task file is a list of tasks: [{"id": "1", "description": "…"}]."#;
 
 /// The keys by which a story says that it is done.
-pub(super) const FLAGS: &[&str] = &["passes", "completed", "complete", "done"];
+pub(super) const FLAGS: &[&str] = &["passes", "completed", "complete", "done", "passed"];
 const STORY_LISTS: &[&str] = &["userstories", "stories", "features"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -19,14 +19,14 @@ impl<'a> Checkbox<'a> {
     /// It is read as people type it, which a renderer may not take for a box.
     pub(super) fn on(line: &Line<'a>) -> Option<Self> {
         let boxed = pattern!(
-            r"^\s*(?:(?:[-*+•–]|\d{1,9}[.)])\s*)?\\?\[(\s{0,3}[xX✓✔~/-]?\u{fe0f}?\s{0,3})\\?\]"
+            r"^\s*(?:(?:[-*+•–]|\d{1,9}[.)])\s*)?\\?\[(\s{0,3}[xX✓✔~/!?>-]?\u{fe0f}?\s{0,3})\\?\]"
         );
         let found = boxed.captures(line.text)?;
         let (inside, rest) = (found.get(1)?, &line.text[found.get(0)?.end()..]);
         let status = match inside.as_str().trim().chars().next() {
-            None => Status::Pending,
+            None | Some('!') => Status::Pending,
             Some('~' | '/') => Status::InProgress,
-            Some('-') => Status::Skipped,
+            Some('-' | '?' | '>') => Status::Skipped,
             Some(_) => Status::Completed,
         };
         // `[x](…)` and `[x]: …` are links.
@@ -81,9 +81,15 @@ impl Wording {
             rest = &rest[found[0].len()..];
         }
         let is_struck_out = pattern!(r"^~~[^~]+~~\s*($|[(—–-])").is_match(rest);
-        let mut remarks = pattern!(r"[(\[]([^()\[\]]{1,30})[)\]]").captures_iter(rest);
-        wording.is_for_later =
-            is_struck_out || remarks.any(|it| Purpose::of(&it[1]) == Purpose::Later);
+        let mut remarks =
+            pattern!(r"^\W*[(\[]([^()\[\]]{1,30})[)\]]|[(\[]([^()\[\]]{1,30})[)\]]\W*$")
+                .find_iter(rest);
+        // "Add the filter [cancelled]" names the filter.
+        let is_later = |remark: regex::Match| {
+            let words = remark.as_str().trim_matches(|c: char| !c.is_alphabetic());
+            Purpose::of(words) == Purpose::Later && !words.to_lowercase().starts_with("cancel")
+        };
+        wording.is_for_later = is_struck_out || remarks.any(is_later);
         let title = pattern!(r"^\*\*([^*]+)\*\*").replace(rest, "$1");
         wording.title = if title.is_empty() { text.to_owned() } else { title.into_owned() };
         wording
@@ -93,7 +99,7 @@ impl Wording {
 /// The ids that follow "depends on" in a text, each with the end of the range that it begins.
 pub(super) fn dependencies(text: &str) -> Vec<(&str, Option<&str>)> {
     let clause = pattern!(
-        r"(?i:\b(?:depends[ _-]?on|depends|blocked by|requires|after))\**:?\**\s+((?:(?:[A-Z]{1,8}-?\d{1,9}[a-z]?|and|to|through)\b|[-–—,;&+/.*`\s])+)"
+        r"(?i:\b(?:depends[ _-]?on|depends|blocked by)|\((?:requires|after))\**:?\**\s+((?:(?:[A-Z]{1,8}-?\d{1,9}[a-z]?|and|to|through)\b|[-–—,;&+/.*`\s])+)"
     );
     let range = pattern!(
         r"\b([A-Z]{1,8}-?\d{1,9}[a-z]?)\b(?:\s*(?:[-–—]|\.{2,3}|to|through)\s*([A-Z]{1,8}-?\d{1,9}[a-z]?)\b)?"

@@ -11,7 +11,7 @@ pub(super) enum Purpose {
     Work,
     /// Work, but not for now.
     Later,
-    /// Statements to check, or examples.
+    /// Statements to check.
     NoWork,
 }
 
@@ -19,12 +19,12 @@ impl Purpose {
     /// Only a title that says nothing else counts, since "Future-proof the API" is work.
     pub(super) fn of(title: &str) -> Self {
         let title = bare(title);
-        let no_work = pattern!(r"^(legend|key|examples?|format|how to use( this \w+)?)$");
+
         let later = pattern!(
             r"^((future|later|deferred|postponed)( (work|ideas|plans|enhancements|improvements|features|considerations|tasks|items))?|someday( maybe)?|icebox|out of scope|not in scope|non ?goals|won t (do|fix)|wontfix|not planned|cancell?ed|dropped)$"
         );
         match title.as_str() {
-            title if are_criteria(title) || no_work.is_match(title) => Self::NoWork,
+            title if are_criteria(title) || title == "legend" => Self::NoWork,
             title if later.is_match(title) => Self::Later,
             _ => Self::Work,
         }

@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+
+use super::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -76,26 +78,30 @@ pub(super) fn lines(text: &str) -> Vec<Line<'_>> {
 }
 
 fn blocks(text: &str) -> impl Iterator<Item = (Range<usize>, Kind)> {
-    // The parser would take any later pair of rules for front matter too.
-    let has_front_matter = text.starts_with("---");
-    let options = if has_front_matter {
-        Options::ENABLE_YAML_STYLE_METADATA_BLOCKS
-    } else {
-        Options::empty()
-    };
-    Parser::new_ext(text, options).into_offset_iter().filter_map(|(event, range)| {
-        let block = text[range.clone()].trim();
-        let kind = match event {
-            Event::Start(Tag::Heading { level, .. }) => Kind::Heading(level as u8),
-            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
-                let last = block.rsplit_once('\n').map_or("", |(_, last)| last);
-                let is_closed = last.ends_with("```") || last.ends_with("~~~");
-                if is_closed { Kind::Code } else { Kind::RunawayCode }
-            }
-            Event::Start(Tag::HtmlBlock) if block.starts_with("<!--") => Kind::Comment,
-            Event::Start(Tag::MetadataBlock(_)) if range.start == 0 => Kind::FrontMatter,
-            _ => return None,
-        };
-        Some((range, kind))
-    })
+    // The parser's own option would take any later pair of rules for front matter too.
+    let front = pattern!(r"^---\r?\n(?:[\w-]+:.*\n)(?:.*\n)*?---\s*?(?:\n|$)")
+        .find(text)
+        .map(|it| it.range());
+    let skipped = front.as_ref().map_or(0, |front| front.end);
+    let blocks =
+        Parser::new(&text[skipped..]).into_offset_iter().filter_map(move |(event, range)| {
+            let range = range.start + skipped..range.end + skipped;
+            let block = text[range.clone()].trim();
+            let kind = match event {
+                Event::Start(Tag::Heading { level, .. }) => Kind::Heading(level as u8),
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                    let last = block.rsplit_once('\n').map_or("", |(_, last)| last);
+                    let mark = if block.starts_with('~') { '~' } else { '`' };
+                    let fence = &block[..block.len() - block.trim_start_matches(mark).len()];
+                    let last = last.trim_start_matches([' ', '\t', '>']);
+                    let is_closed = last.starts_with(fence) && last.chars().all(|c| c == mark);
+                    if is_closed { Kind::Code } else { Kind::RunawayCode }
+                }
+                Event::Start(Tag::HtmlBlock) if block.starts_with("<!--") => Kind::Comment,
+
+                _ => return None,
+            };
+            Some((range, kind))
+        });
+    front.map(|range| (range, Kind::FrontMatter)).into_iter().chain(blocks)
 }

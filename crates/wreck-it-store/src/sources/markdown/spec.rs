@@ -1,6 +1,6 @@
 //! A spec: one Markdown file that is one task.
 
-use wreck_it_core::{Layout, Marks, Origin, Task, TaskId};
+use wreck_it_core::{Digest, Layout, Marks, Origin, Status, Task, TaskId};
 
 use super::entry::Checkbox;
 use super::headings::names_criteria;
@@ -20,11 +20,11 @@ impl Format for Spec {
 
     fn parse(&self, text: &str) -> Result<Document, Fault> {
         let (lines, end) = (lines(text), line_end(text));
-        // The first line of a spec that wreck-it wrote is a task's own, whatever it looks like.
+        // In a spec that wreck-it wrote, the title and the quotation are a task's words, whatever they say.
         let first =
             usize::from(text.contains(&format!("{NOTE} {{\"id\"")) && text.starts_with("# "));
         let mut said = spec_status::own(&lines);
-        said.retain(|line| line.number >= first);
+        said.retain(|it| first == 0 || it.number > 0 && !lines[it.number].text.starts_with('>'));
         let mut task =
             Task { status: spec_status::status(&said), ..Task::new(self.id.clone(), "") };
         let mut is_prose = vec![true; lines.len()];
@@ -61,7 +61,11 @@ impl Format for Spec {
             marks: Marks::DONE_OR_SKIPPED,
             tries: Some(count),
             is_in_line: true,
-            identity: None,
+            // The description depends on what is a heading, which a new line can change.
+            identity: (!is_added).then(|| {
+                Digest::of_words(&Vec::from_iter(prose.iter().map(|it| it.text)).join(" "))
+            }),
+            ..Origin::default()
         };
 
         let mut blanks: Vec<_> = said.into_iter().map(|line| line.blank).collect();
@@ -71,16 +75,12 @@ impl Format for Spec {
         let gap = if text.ends_with(['\n', '\r']) { end.to_owned() } else { end.repeat(2) };
         let at_the_end =
             || Blank::new_at(text.len(), format!("{gap}<!-- NR_OF_TRIES: "), format!(" -->{end}"));
-        let tries = Some(tries.unwrap_or_else(at_the_end));
-        if let Some(line) =
-            lines.iter().find(|line| line.kind == Kind::RunawayCode).filter(|_| !is_added)
-        {
-            // What is written after it would be taken for code.
-            if lines.last().is_some_and(|last| last.kind == Kind::RunawayCode) && line.indent() == 0
-            {
-                return Err(Fault::new(line.start, "this code fence is never closed", "Close it."));
-            }
+        // What is written after an open fence would be taken for code.
+        let runaway = lines.iter().rev().take_while(|line| line.kind == Kind::RunawayCode).last();
+        if let Some(fence) = runaway.filter(|_| !is_added && task.status == Status::Pending) {
+            return Err(Fault::new(fence.start, "this code fence is never closed", "Close it."));
         }
+        let tries = tries.or_else(|| (is_added || runaway.is_none()).then(at_the_end));
         let item = Item { task, start: 0, blanks, word: spec_status::word, tries };
         Ok(Document { items: vec![item], ..Document::default() })
     }
@@ -142,7 +142,7 @@ fn criteria(prose: &[&Line]) -> Vec<String> {
 fn place_for_status(lines: &[Line], end: &str) -> Blank {
     let first = lines.iter().find(|line| !line.is_blank() && line.kind != Kind::FrontMatter);
     match first {
-        Some(title) if title.heading().is_some() && title.text.starts_with('#') => {
+        Some(title) if title.heading().is_some() && pattern!(r"^#{1,6}\s").is_match(title.text) => {
             Blank::new_at(title.end(), format!("{end}{end}## Status: "), "")
         }
         Some(first) => Blank::new_at(first.start, "## Status: ", end.repeat(2)),

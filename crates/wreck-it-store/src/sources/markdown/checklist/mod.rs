@@ -4,13 +4,13 @@ mod walk;
 
 use std::collections::{HashMap, HashSet};
 
-use wreck_it_core::{Digest, Layout, Marks, Origin, Status, Task, TaskId};
+use wreck_it_core::{Layout, Marks, Origin, Status, Task, TaskId};
 
 use self::walk::{Draft, Walk};
 use super::entry::{self, Checkbox, Wording};
 use super::{apply_note, note_for, quoted, split_note, title_and_body, unquoted};
 use crate::sources::document::{Document, Fault, Format, Item, line_end, put_aside};
-use crate::sources::naming::{Namer, sequence};
+use crate::sources::naming::{Namer, identity, sequence};
 
 const ADDED: &str = "## Added by wreck-it";
 /// More would be a slip, and could make the graph huge.
@@ -31,18 +31,20 @@ impl Format for Checklist {
     const EMPTY: &str = "# Plan\n";
 
     fn parse(&self, text: &str) -> Result<Document, Fault> {
-        let Walk { drafts, background, .. } = Walk::through(text)?;
+        let Walk { drafts, background, passed_over, .. } = Walk::through(text)?;
         let (mut items, mut orders, mut namer) = (Vec::new(), Vec::new(), Namer::default());
-        for draft in drafts {
+        let wordings: Vec<_> = drafts.iter().map(|it| Wording::of(split_note(it.text).0)).collect();
+        namer.expect(wordings.iter().map(|wording| wording.title.as_str()));
+        for (draft, wording) in drafts.into_iter().zip(wordings) {
             let parent = draft.parent.map(|parent| -> &Item { &items[parent] });
-            let (item, order) = item(draft, parent.map(|it| &it.task), &mut namer)?;
+            let (item, order) = item(draft, wording, parent.map(|it| &it.task), &mut namer)?;
             items.push(item);
             orders.push(order);
         }
         link(&mut items, &orders);
-        arrange(&mut items, &orders);
-        let mut document = Document { items, background, may_be_empty: false };
-        document.close_children_of_closed();
+        let mut document = Document { items, background, passed_over, may_be_empty: false };
+        document.settle_epics();
+        arrange(&mut document.items, &orders);
         Ok(document)
     }
 
@@ -64,9 +66,14 @@ impl Format for Checklist {
     }
 }
 
-fn item(draft: Draft, parent: Option<&Task>, namer: &mut Namer) -> Result<(Item, Order), Fault> {
+fn item(
+    draft: Draft,
+    mut wording: Wording,
+    parent: Option<&Task>,
+    namer: &mut Namer,
+) -> Result<(Item, Order), Fault> {
     let (text, note) = split_note(draft.text);
-    let mut wording = Wording::of(text);
+
     let unnamed: TaskId = "(none)".parse().map_err(|problem| Fault(draft.start, problem))?;
     let mut task = Task {
         parent_id: parent.map(|parent| parent.id.clone()),
@@ -83,6 +90,10 @@ fn item(draft: Draft, parent: Option<&Task>, namer: &mut Namer) -> Result<(Item,
     if !draft.heading_path.is_empty() {
         task.context = format!("It is listed under: {}", draft.heading_path);
     }
+    if !draft.closed_steps.is_empty() {
+        task.context +=
+            &format!("\n\nThese steps are not to be done:\n{}", draft.closed_steps.join("\n"));
+    }
     let described = |title: &str, details: Vec<&str>| {
         format!("{title}\n{}", details.join("\n")).trim_end().to_owned()
     };
@@ -95,16 +106,20 @@ fn item(draft: Draft, parent: Option<&Task>, namer: &mut Namer) -> Result<(Item,
         namer.claim(&task.id);
     } else {
         apply_note(&mut task, note, draft.start)?;
-        let given = draft.section.as_ref().map(|section| section.id.clone()).or(wording.id);
+        let given = draft.section.as_ref().and_then(|section| section.id.clone()).or(wording.id);
         let place = parent.map_or(&draft.heading_path, |parent| &parent.description);
         task.id =
             given.filter(|id| namer.claim(id)).unwrap_or_else(|| namer.name(&wording.title, place));
         task.description =
             described(&wording.title, draft.details.iter().map(String::as_str).collect());
-        // A task stays the same one while its details are worked out.
-        task.origin.identity = Some(Digest::of_words(&wording.title));
+        let is_a_line = draft.section.is_none();
+        task.origin.identity =
+            is_a_line.then(|| identity(&wording.title, &task.acceptance_criteria));
     }
     let (mut blanks, mut word) = (draft.boxes, Checkbox::word as fn(Status) -> &'static str);
+    if blanks.iter().any(|blank| blank.shows != Some(Status::Skipped)) {
+        blanks.retain(|blank| blank.shows != Some(Status::Skipped));
+    }
     if let Some(section) = draft.section.filter(|_| blanks.is_empty()) {
         (blanks, task.origin.marks) = (vec![section.tick], Marks::DONE);
         word = |status| if status == Status::Completed { " ✅" } else { "" };
@@ -164,7 +179,8 @@ fn arrange(items: &mut [Item], orders: &[Order]) {
         } else {
             Some(order.phase as usize)
         };
-        (!order.is_added && !epics.contains(&items[at].task.id)).then_some((at, group))
+        (items[at].task.generated_by.is_none() && !epics.contains(&items[at].task.id))
+            .then_some((at, group))
     };
     let steps: Vec<_> = orders.iter().enumerate().filter_map(step).collect();
     if has_parallels || orders.iter().any(|order| order.phase > 0) {

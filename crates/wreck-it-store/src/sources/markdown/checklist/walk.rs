@@ -16,6 +16,8 @@ pub(super) struct Draft<'a> {
     /// The lines that belong to it, with no box in them.
     pub(super) details: Vec<String>,
     pub(super) criteria: Vec<String>,
+    /// The steps of a section that are not to be done, and why.
+    pub(super) closed_steps: Vec<String>,
     /// Its own box or, for a section, those of its steps.
     pub(super) boxes: Vec<Blank>,
     pub(super) section: Option<Section>,
@@ -31,9 +33,9 @@ pub(super) struct Draft<'a> {
 
 /// A task that is a heading and all below it, as `### Task 2: Add the API` is.
 pub(super) struct Section {
-    pub(super) id: TaskId,
-    /// Whether its kind of plan has all its work in such sections.
-    is_exclusive: bool,
+    /// `None` for one that is only numbered, since numbers shift.
+    pub(super) id: Option<TaskId>,
+
     level: u8,
     /// Where a tick goes if it has no boxes.
     pub(super) tick: Blank,
@@ -43,6 +45,8 @@ pub(super) struct Section {
 pub(super) struct Walk<'a> {
     pub(super) drafts: Vec<Draft<'a>>,
     pub(super) background: String,
+    /// Where the open boxes are that are not taken for tasks.
+    pub(super) passed_over: Vec<usize>,
     headings: Headings,
     /// The list items that the line is inside, outermost first.
     open: Vec<OpenItem>,
@@ -50,6 +54,7 @@ pub(super) struct Walk<'a> {
     label: Purpose,
     /// The draft whose section the line is in.
     section: Option<usize>,
+    /// A plan of numbered sections has all of its work in those.
     has_exclusive_sections: bool,
 }
 
@@ -66,7 +71,7 @@ impl<'a> Walk<'a> {
     pub(super) fn through(text: &'a str) -> Result<Self, Fault> {
         let lines = lines(text);
         let sections = sections(&lines);
-        let has_exclusive_sections = sections.iter().flatten().any(|(it, _)| it.is_exclusive);
+        let has_exclusive_sections = sections.iter().flatten().any(|(it, _)| it.id.is_none());
         let mut walk = Self { has_exclusive_sections, ..Self::default() };
         let mut follows_blank = true;
         for (line, section) in lines.iter().zip(sections) {
@@ -107,6 +112,11 @@ impl<'a> Walk<'a> {
             _ if matches!(line.kind, Kind::Comment | Kind::FrontMatter) => {}
             (Some(draft), Some(Checkbox { blank, text, .. })) => {
                 self.drafts[draft].details.push(format!("{}- {text}", " ".repeat(line.indent())));
+                let closed =
+                    blank.shows.filter(|it| matches!(it, Status::Completed | Status::Skipped));
+                self.drafts[draft]
+                    .closed_steps
+                    .extend(closed.map(|status| format!("- {status}: {text}")));
                 self.drafts[draft].boxes.push(blank);
             }
             (Some(draft), None) => self.drafts[draft].details.push(line.text.to_owned()),
@@ -130,6 +140,15 @@ impl<'a> Walk<'a> {
             && !is_item
             && line.kind == Kind::Prose
             && words.starts_with(char::is_lowercase);
+        // A label is for the one list that follows it.
+        if follows_blank
+            && !self.open.is_empty()
+            && indent <= self.open[0].indent
+            && !line.is_blank()
+            || line.kind == Kind::Code && self.open.is_empty()
+        {
+            self.label = Purpose::Work;
+        }
         if !line.is_blank() && !is_wrapped {
             let inside = self.open.partition_point(|item| item.indent < indent);
             self.open.truncate(inside);
@@ -154,6 +173,9 @@ impl<'a> Walk<'a> {
                 self.drafts.push(draft);
             }
             checkbox => {
+                let is_open =
+                    checkbox.as_ref().is_some_and(|it| it.blank.shows == Some(Status::Pending));
+                self.passed_over.extend((is_open && !around.lists_criteria).then_some(line.start));
                 let words = checkbox.map_or(words, |checkbox| checkbox.text);
                 self.take_text(line, words, is_item, around);
             }
@@ -194,6 +216,7 @@ impl<'a> Walk<'a> {
             start: line.start,
             details: Vec::new(),
             criteria: Vec::new(),
+            closed_steps: Vec::new(),
             boxes: Vec::new(),
             section: None,
             parent: None,
@@ -231,7 +254,7 @@ fn sections<'a>(lines: &[Line<'a>]) -> Vec<Option<(Section, &'a str)>> {
         }
     }
     for (section, has_boxes) in found.iter_mut().zip(has_boxes) {
-        section.take_if(|(it, _)| !(has_boxes || has_steps && it.is_exclusive));
+        section.take_if(|_| !(has_boxes || has_steps));
     }
     found
 }
@@ -239,17 +262,13 @@ fn sections<'a>(lines: &[Line<'a>]) -> Vec<Option<(Section, &'a str)>> {
 fn section<'a>(line: &Line<'a>) -> Option<(Section, &'a str)> {
     let (level, title) = line.heading()?;
     let numbered = pattern!(
-        r"^(?:(?i:(task|iteration))\s+(\d{1,6}[\w.]{0,6}?)|([A-Z]{1,8}-\d{1,9}))\s*:\s*(\S.*?)(\s*✅)?$"
+        r"^\W*(?:(?i:task|iteration)\s+\d{1,6}(?:\.\d+|[a-z])*\**(?:\s*[:.–—-]\s*|\s+)|([A-Z]{1,8}-\d{1,9})\**\s*(?::|\s[–—-])\s*)\**\s*(\S.*?)\**(\s*✅)?$"
     );
     let found = numbered.captures(title)?;
-    let id = found.get(1).zip(found.get(2));
-    let id =
-        id.map(|(kind, number)| format!("{}-{}", kind.as_str().to_lowercase(), number.as_str()));
-    let (is_exclusive, id) =
-        (id.is_some(), id.or_else(|| Some(found.get(3)?.as_str().to_owned()))?);
+    let id = found.get(1).and_then(|id| id.as_str().parse().ok());
     let end = line.start + line.text.find(title)? + title.len();
-    let tick = found.get(5).map_or(0, |tick| tick.len());
+    let tick = found.get(3).map_or(0, |tick| tick.len());
     let shows = Some(if tick > 0 { Status::Completed } else { Status::Pending });
     let tick = Blank { shows, ..Blank::over(end - tick..end) };
-    Some((Section { id: id.parse().ok()?, is_exclusive, level, tick }, found.get(4)?.as_str()))
+    Some((Section { id, level, tick }, found.get(2)?.as_str()))
 }
