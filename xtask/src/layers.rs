@@ -8,7 +8,7 @@ const LAYERS: &[&[&str]] = &[
     &["core"],
     &["scheduler", "host"],
     &["store"],
-    &["engine", "providers"],
+    &["engine", "providers", "cloud"],
     &["tui", "mcp", "report"],
     &["cli"],
 ];
@@ -19,12 +19,13 @@ const CONFINED: &[(&str, &[&str])] = &[
     ("clap", &["cli"]),
     ("gix", &["host"]),
     ("landlock", &["host"]),
+    ("octocrab", &["cloud"]),
     ("process-wrap", &["host"]),
     ("ratatui", &["tui"]),
-    ("reqwest", &["host", "providers", "report"]),
+    ("reqwest", &["host", "providers", "cloud", "report"]),
     ("rmcp", &["mcp"]),
     ("rustix", &["host"]),
-    ("tokio", &["host", "engine", "providers", "tui", "mcp", "report", "cli"]),
+    ("tokio", &["host", "engine", "providers", "cloud", "tui", "mcp", "report", "cli"]),
 ];
 
 pub(crate) fn check() -> Result<()> {

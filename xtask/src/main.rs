@@ -3,6 +3,7 @@
 #![allow(clippy::print_stdout)]
 
 mod bench;
+mod github;
 mod layers;
 mod package;
 mod real_agents;
@@ -15,7 +16,10 @@ use clap::Parser;
 enum Task {
     /// Measure speed and memory with a scripted agent. Needs Linux, and npm for the peers
     Bench(bench::Args),
-    /// Check that each crate depends only on those below it
+    /// Check what is sent to GitHub against its schemas and an emulator, and lint the workflows.
+/// Needs Linux, npm, Python and micromamba
+Github(github::Args),
+/// Check that each crate depends only on those below it
     Layers,
     /// Check that `cargo package` includes the licence and every embedded file
     Package,
@@ -28,7 +32,8 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
-        Task::Layers => layers::check(),
+        Task::Github(args) => github::run(&args),
+Task::Layers => layers::check(),
         Task::Package => package::check(),
         Task::RealAgents(args) => real_agents::run(&args),
         Task::ReplayGuard(args) => replay::run(&args),

@@ -21,6 +21,14 @@ pub(crate) struct Place {
     #[arg(long, value_name = "TAG", global = true)]
     pub(crate) tag: Option<String>,
 
+    /// One of the [[ralphs]] in .wreck-it/config.toml. `run` also takes "all"
+    #[arg(long, value_name = "NAME", global = true)]
+    pub(crate) ralph: Option<String>,
+
+    /// Keep the state on this branch of the remote [default: wreck-it-state, in CI and for cloud work]
+    #[arg(long, value_name = "NAME", env = "WRECK_IT_STATE_BRANCH", global = true)]
+    pub(crate) state_branch: Option<String>,
+
     /// The folder to work in [default: the current one]
     #[arg(short, long, value_name = "DIR", global = true)]
     pub(crate) work_dir: Option<PathBuf>,
@@ -29,11 +37,20 @@ pub(crate) struct Place {
 impl Place {
     pub(crate) async fn open(&self) -> Result<Project, Problem> {
         let project = self.open_quietly(false).await?;
-        if project.source_was_discovered() {
-            let name = project.source_name();
-            Terminal::stderr().line(&format!("Using {name}, since there is no tasks.json."));
-        }
+        Self::announce(&project);
         Ok(project)
+    }
+
+    /// Says what the user did not choose, or would not expect.
+    pub(crate) fn announce(project: &Project) {
+        if project.source_was_discovered() {
+            Terminal::stderr()
+                .line(&format!("Using {}, since there is no tasks.json.", project.source_name()));
+        }
+        if let Some(problem) = &project.staleness {
+            let why = wreck_it_host::Secrets::gather([]).redact(&problem.message);
+            Terminal::stderr().line(&format!("warning: the state may be out of date: {why}"));
+        }
     }
 
     /// `may_be_new` is as in [`Choice`].
@@ -42,7 +59,13 @@ impl Place {
     }
 
     pub(crate) fn choice(&self) -> Choice {
-        Choice { task_file: self.task_file.clone(), tag: self.tag.clone(), may_be_new: false }
+        Choice {
+            task_file: self.task_file.clone(),
+            tag: self.tag.clone(),
+            ralph: self.ralph.clone(),
+            state_branch: self.state_branch.clone().filter(|name| !name.is_empty()),
+            may_be_new: false,
+        }
     }
 
     pub(crate) fn dir(&self) -> &Path {
@@ -57,7 +80,11 @@ impl Place {
                 path.iter().map(|path| format!(" {flag} {}", quote(&path.to_string_lossy()))),
             );
         }
-        line.extend(self.tag.iter().map(|tag| format!(" --tag={}", quote(tag))));
+        for (flag, name) in
+            [("tag", &self.tag), ("ralph", &self.ralph), ("state-branch", &self.state_branch)]
+        {
+            line.extend(name.iter().map(|name| format!(" --{flag}={}", quote(name))));
+        }
         let word =
             |id: &str| format!(" {}{}", if id.starts_with('-') { "-- " } else { "" }, quote(id));
         line + &task.map(|id| word(id.as_str())).unwrap_or_default()

@@ -9,17 +9,25 @@ use crate::view::Terminal;
 
 pub(crate) type Outcome = Result<Exit, Refusal>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Exit(u8);
 
 impl Exit {
     pub(crate) const DONE: Self = Self(0);
-    const NEEDS_A_PERSON: Self = Self(1);
+    pub(crate) const NEEDS_A_PERSON: Self = Self(1);
     const BAD_INPUT: Self = Self(2);
     const LIMIT: Self = Self(3);
     const PROVIDER: Self = Self(4);
     /// As after Ctrl+C: work is left, and the same command resumes it.
     const STOPPED: Self = Self(130);
+
+    pub(crate) fn is_interruption(self) -> bool {
+        self.0 > 128
+    }
+
+    pub(crate) fn after_signal(signal: i32) -> Self {
+        u8::try_from(128 + signal).map_or(Self::STOPPED, Self)
+    }
 
     pub(crate) fn refusing(refusal: &wreck_it_core::Refusal) -> Self {
         match refusal {
@@ -30,7 +38,7 @@ impl Exit {
 
     pub(crate) fn of(ending: &Ending) -> Self {
         match ending.reason {
-            StopReason::Finished if ending.is_complete() => Self::DONE,
+            StopReason::Finished if ending.is_complete() || ending.is_moving() => Self::DONE,
             StopReason::Finished
             | StopReason::NoPlan { .. }
             | StopReason::FailureStreak
@@ -38,9 +46,7 @@ impl Exit {
             StopReason::IterationLimit | StopReason::Budget { .. } => Self::LIMIT,
             StopReason::Provider { .. } => Self::PROVIDER,
             StopReason::Stopped => Self::STOPPED,
-            StopReason::Interrupted { signal } => {
-                u8::try_from(128 + signal).map_or(Self::STOPPED, Self)
-            }
+            StopReason::Interrupted { signal } => Self::after_signal(signal),
         }
     }
 }
@@ -84,5 +90,11 @@ impl From<wreck_it_core::Refusal> for Refusal {
     fn from(refusal: wreck_it_core::Refusal) -> Self {
         let exit = Exit::refusing(&refusal);
         Self(refusal.into(), exit)
+    }
+}
+
+impl From<wreck_it_core::AgentError> for Refusal {
+    fn from(trouble: wreck_it_core::AgentError) -> Self {
+        wreck_it_cloud::refusal(trouble).into()
     }
 }

@@ -3,9 +3,11 @@
 mod args;
 mod commands;
 mod exit;
+mod github;
 mod goal;
 mod settings;
 mod supervise;
+mod templates;
 mod view;
 
 use std::process::ExitCode;

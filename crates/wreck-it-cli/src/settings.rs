@@ -1,13 +1,23 @@
 //! The flags that say which agent works, how its work is checked, and what it may spend.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use wreck_it_core::{AgentSettings, Config, Dollars, Provider, Seconds, Team, Tokens};
+use wreck_it_cloud::{CloudAgent, GasTown};
+use wreck_it_core::{
+    AgentSettings, Config, Dollars, Provider, Role, Runtime, Seconds, Team, Tokens,
+};
+use wreck_it_engine::Project;
 
 use crate::args::word;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub(crate) struct Settings {
+    /// Where tasks are done: local, cloud (GitHub's agents) or gastown [default: local; cloud for a
+    /// headless run in GitHub Actions that names no agent but GitHub's own]
+    #[arg(long, value_name = "NAME", env = "WRECK_IT_RUNTIME", value_parser = word::<Runtime>)]
+    runtime: Option<Runtime>,
+
     /// The kind of agent [default: the first that is found]
     ///
     /// A program: claude, codex, gemini, copilot or opencode. With --agent-command: acp or command.
@@ -54,7 +64,19 @@ pub(crate) struct Settings {
 
 impl Settings {
     /// Lays these over the file's settings, and gives the agents that result.
-    pub(crate) fn apply(self, config: &mut Config) -> Team {
+    pub(crate) fn apply(self, project: &mut Project) -> Team {
+        let config = &mut project.config;
+        config.runtime = self.runtime.or(config.runtime);
+        if config.runtime.is_some_and(|runtime| runtime != Runtime::Local)
+            && !self.names_a_local_agent(config)
+        {
+            // Work that is done elsewhere needs no model here, so none is looked for.
+            let is_staffed = |role| config.agents.values().any(|agent| agent.roles.contains(&role));
+            let [critic, replanner] =
+                [Role::Critic, Role::Replanner].map(|role| (!is_staffed(role)).then_some(0));
+            config.reflection_rounds = config.reflection_rounds.or(critic);
+            config.replan_threshold = config.replan_threshold.or(replanner);
+        }
         config.verify_command = self.verify_command.or(config.verify_command.take());
         config.max_cost = self.max_cost.or(config.max_cost);
         config.max_tokens = self.max_tokens.or(config.max_tokens);
@@ -68,6 +90,41 @@ impl Settings {
             agent_args: Some(self.agent_arg).filter(|args| !args.is_empty()),
             ..AgentSettings::default()
         };
-        wreck_it_providers::team(config, &chosen)
+        let team = wreck_it_providers::team(config, &chosen);
+        let (Ok(repo), config) = (project.repository(), &project.config) else { return team };
+        team.with_executor(
+            Runtime::Cloud,
+            Arc::new(CloudAgent::new(Arc::clone(&repo), config.clone())),
+        )
+        .with_executor(
+            Runtime::Gastown,
+            Arc::new(GasTown::new(repo, project.work_dir(), config.clone())),
+        )
+    }
+
+    /// A workflow that names no agent, or only one of GitHub's own, means the cloud agent.
+    pub(crate) fn for_a_workflow(mut self, config: &Config) -> Self {
+        if wreck_it_host::is_github_actions()
+            && config.runtime.is_none()
+            && !self.names_a_local_agent(config)
+        {
+            self.runtime.get_or_insert(Runtime::Cloud);
+        }
+        self
+    }
+
+    pub(crate) fn names_a_local_agent(&self, config: &Config) -> bool {
+        let default = config.default_agent();
+        let commands = [
+            &self.agent_command,
+            &self.api_endpoint,
+            &default.agent_command,
+            &default.api_endpoint,
+        ];
+        commands.iter().any(|it| it.is_some())
+            || !matches!(
+                self.model_provider.or(default.model_provider),
+                None | Some(Provider::GitHubModels | Provider::Copilot)
+            )
     }
 }

@@ -9,7 +9,7 @@ use wreck_it_report::Notifier;
 use wreck_it_tui::{Screen, Seat, Wish};
 
 use crate::args::Place;
-use crate::exit::{Exit, Outcome, Refusal};
+use crate::exit::Refusal;
 use crate::settings::Settings;
 use crate::view::{self, Format, Log, Terminal};
 
@@ -23,7 +23,7 @@ pub(crate) async fn prepare(
     if !is_dry {
         project.repair_checkout().await?;
     }
-    let team = settings.clone().apply(&mut project.config);
+    let team = settings.clone().apply(&mut project);
     Ok(Run::prepare(project, team, scope).await?)
 }
 
@@ -41,8 +41,13 @@ pub(crate) fn warn(text: String) {
 pub(crate) async fn submit_and_tell(project: &Project, command: &Command) -> Result<(), Problem> {
     let mut project = project.clone();
     let notifier = Notifier::start(&mut project, warn)?;
+    // The status is set whether or not GitHub can be told.
+    let tracker = crate::github::track(&mut project).await.unwrap_or_default();
     let submitted = project.submit(command).await;
     notifier.flush().await;
+    if let Some(tracker) = tracker {
+        tracker.flush().await;
+    }
     submitted
 }
 
@@ -60,7 +65,7 @@ impl Showing<'_> {
         self,
         run: Run,
         again: impl AsyncFn(Spent) -> Result<Run, Refusal>,
-    ) -> Outcome {
+    ) -> Result<Ending, Refusal> {
         let Self { place, format, is_headless, notifier } = self;
         let ending = if !is_headless && format == Format::Text && wreck_it_host::is_interactive() {
             let (project, signal) = (run.project().clone(), interruption()?);
@@ -90,7 +95,7 @@ impl Showing<'_> {
         if let Some(notifier) = notifier {
             notifier.flush().await;
         }
-        Ok(Exit::of(&ending))
+        Ok(ending)
     }
 }
 

@@ -7,7 +7,10 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::{AgentSettings, DEFAULT_AGENT, Dollars, Price, Provider, Role, Seconds, Task, Tokens};
+use crate::{
+    AgentSettings, DEFAULT_AGENT, Dollars, Price, Provider, Ralph, Role, Runtime, Seconds, Task,
+    Tokens,
+};
 
 /// A spec that has had this many attempts is stuck.
 pub const SPEC_TRIES: u32 = 10;
@@ -52,6 +55,23 @@ pub struct Config {
     pub notify_command: Option<String>,
     pub bell: Option<bool>,
     pub completion_log: Option<bool>,
+    pub max_new_tasks_per_day: Option<usize>,
+    pub runtime: Option<Runtime>,
+    pub poll_seconds: Option<NonZeroU64>,
+    pub state_branch: Option<String>,
+    pub state_root: Option<PathBuf>,
+    pub state_file: Option<PathBuf>,
+    #[serde(default)]
+    pub ralphs: Vec<Ralph>,
+    pub cloud_agent: Option<String>,
+    pub release_held_workflows: Option<bool>,
+    pub github_issues_enabled: Option<bool>,
+    pub github_repo: Option<String>,
+    pub github_token: Option<String>,
+    pub gastown_rig: Option<PathBuf>,
+    /// An agent of the town's, by role or by label.
+    #[serde(default)]
+    pub gastown_agents: BTreeMap<String, String>,
 }
 
 impl Config {
@@ -67,6 +87,17 @@ impl Config {
             ..AgentSettings::default()
         };
         top.over(&self.agents.get(DEFAULT_AGENT).cloned().unwrap_or_default())
+    }
+
+    /// Where a task's work is done. Scanners need no agent, so they always run here.
+    pub fn runtime_of(&self, task: &Task) -> Runtime {
+        let chosen = task.runtime.or(self.runtime).filter(|_| task.role != Role::SecurityGate);
+        chosen.unwrap_or(Runtime::Local)
+    }
+
+    /// How long a run waits between two looks at work that is done elsewhere.
+    pub fn poll_interval(&self) -> Duration {
+        Duration::from_secs(self.poll_seconds.map_or(60, NonZeroU64::get))
     }
 
     /// The most attempts that one run may start, if there is a limit.

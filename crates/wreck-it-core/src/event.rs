@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AttemptId, CommitId, Digest, Dollars, Problem, Role, Seconds, Spent, Status, Task, TaskId,
-    Tokens, Usage,
+    AttemptId, CommitId, Digest, Dollars, Errand, Problem, Role, Runtime, Seconds, Spent, Status,
+    Task, TaskId, Tokens, Usage,
 };
 
 /// An event and its time: one line of the journal, and of `--log-format json`.
@@ -90,6 +90,15 @@ pub enum Event {
         /// The planner's and the re-planner's work is an attempt too, and uses up none.
         #[serde(default)]
         role: Option<Role>,
+    },
+    /// Work that is done elsewhere has got this far. With no errand, it has been tidied away.
+    ErrandMoved {
+        task: TaskId,
+        errand: Option<Box<Errand>>,
+    },
+    /// All that a plan file with this digest proposes is in the backlog.
+    PlanTaken {
+        digest: Digest,
     },
     /// One more agent is called in the same attempt: a critic, or another to act on what it said.
     AgentStarted {
@@ -184,6 +193,18 @@ impl Event {
         self.subject().map(|(task, _)| task)
     }
 
+    /// Whether it says only that a run took place, and nothing about the work.
+    pub fn is_incidental(&self) -> bool {
+        matches!(
+            self,
+            Self::RunStarted(_)
+                | Self::Notice { .. }
+                | Self::Waiting { .. }
+                | Self::Stopping
+                | Self::RunEnded { .. }
+        )
+    }
+
     pub fn attempt(&self) -> Option<AttemptId> {
         self.subject()?.1
     }
@@ -202,6 +223,7 @@ impl Event {
             | Self::AttemptEnded { task, attempt, .. } => Some((task, Some(*attempt))),
             Self::TaskCompleted { task, attempt, .. } => Some((task, *attempt)),
             Self::TaskReplanned { task, .. }
+            | Self::ErrandMoved { task, .. }
             | Self::QuestionAnswered { task, .. }
             | Self::NoteLeft { task, .. }
             | Self::StatusSet { task, .. }
@@ -213,6 +235,7 @@ impl Event {
             | Self::SourceWritten { .. }
             | Self::TasksAdded { origin: None, .. }
             | Self::TasksWritten { .. }
+            | Self::PlanTaken { .. }
             | Self::Paused
             | Self::Resumed
             | Self::Stopping
@@ -240,6 +263,12 @@ pub struct RunSetup {
     /// How many tasks are waiting to be worked on.
     pub due: usize,
     pub branch: String,
+    /// Where tasks are done unless they say otherwise. `None` is here.
+    #[serde(default)]
+    pub runtime: Option<Runtime>,
+    /// The branch that the journal is on, if it is shared.
+    #[serde(default)]
+    pub state_branch: Option<String>,
     /// What the default agent is, and what it can reach.
     pub agent: String,
     /// The same for the others that the tasks may need, by name.
@@ -336,6 +365,8 @@ pub enum Proof {
     OwnCheckOnly { command: String },
     /// The project has no check, and the `verify` that passed is a model's.
     GeneratedCheckOnly { command: String },
+    /// The pull request's CI passed, and there was no check to run here.
+    PassedCi,
     /// There was no check to run.
     Unverified,
     /// A task that need not change anything did not.
@@ -371,6 +402,7 @@ impl fmt::Display for Proof {
             Self::GeneratedCheckOnly { command } => {
                 write!(f, "passed only `{command}`, which a model wrote; the project has no check")
             }
+            Self::PassedCi => f.write_str("its CI passed; there was no check to run here"),
             Self::Approved => f.write_str("the evaluator approved"),
             Self::Audited { commands } => {
                 write!(f, "nothing serious found by `{}`", commands.join("` or `"))
@@ -419,6 +451,8 @@ pub enum SetbackKind {
     Question,
     /// The planner or the re-planner has had its turn.
     Planning,
+    /// A person closed its issue or pull request. It is not tried again until they ask for that.
+    Declined,
     /// A hook refused the commit.
     Hook,
     Check,

@@ -1,72 +1,142 @@
-//! Where a task's work gets done.
+//! Work that is done elsewhere, and goes on while wreck-it is not running.
 //!
-//! An executor only produces a candidate. Guarding, checking, landing and retrying it are the
-//! engine's, and so are the same wherever the work came from.
+//! An executor only produces a candidate. Scheduling, guarding, checking and retrying are the
+//! engine's, and so are the same as for a local [`crate::Agent`].
 
 use std::time::Duration;
 
-use crate::{Agent, AgentError, CommitId, Observer, Profile, Refusal, Request, Task, async_trait};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
+use crate::{AgentError, CommitId, Profile, Refusal, Runtime, Setback, Task, async_trait};
+
+/// It keeps no state of its own. Any call may be cut short and made again by a later run, on another
+/// machine, so it looks for what an earlier call made before it makes anything.
 #[async_trait]
 pub trait Executor: Send + Sync {
-    /// What does the work, or why it cannot be used. It may be asked more than once.
+    /// What does the work, or why it cannot be used.
     async fn profile(&self) -> Result<Profile, Refusal>;
 
-    /// See [`Agent::may_be_a_script`].
-    fn may_be_a_script(&self) -> bool {
-        false
-    }
-
-    /// Starts or continues the work. It is called again after [`Progress::StillWorking`].
+    /// Takes one step with each assignment, in order, and adds what came of it to `progress`.
     async fn advance(
         &self,
-        assignment: &Assignment<'_>,
-        observer: &mut dyn Observer,
-    ) -> Result<Progress, AgentError>;
+        assignments: &[Assignment],
+        progress: &mut Vec<Progress>,
+    ) -> Result<(), AgentError>;
+
+    /// Lands a [`Delivery::Proposed`] that the engine has checked at `head`.
+    async fn merge(&self, _: &Assignment, head: &CommitId) -> Result<Merge, AgentError> {
+        Err(AgentError::Failed(format!("this executor cannot merge {head}")))
+    }
 }
 
-/// One attempt at one task.
-#[derive(Clone, Copy, Debug)]
-pub struct Assignment<'a> {
-    pub task: &'a Task,
-    /// The commit that the work starts from.
-    pub base: &'a CommitId,
-    /// The prompt, and the slot that was made ready for this attempt.
-    pub request: Request<'a>,
+/// One round of one task with an executor. It is in the journal before anything is done about it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Errand {
+    pub runtime: Runtime,
+    /// Marks what is made for it, so that it can be found again.
+    pub key: String,
+    pub phase: Phase,
+    /// When the phase began.
+    pub since: Timestamp,
+    /// The issue or the bead.
+    pub ticket: Option<String>,
+    pub pull: Option<u64>,
+    /// Where a person can look at it.
+    pub link: Option<String>,
+    pub wait: Option<Wait>,
+    /// Whatever else its executor has to remember.
+    pub memo: serde_json::Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// The agent has yet to be given the task, or to be told why its work was sent back.
+    NeedsTrigger,
+    AgentWorking,
+    NeedsVerification,
+    /// It is over, one way or another, and is only to be tidied away.
+    Completed,
+}
+
+/// What an errand is waiting for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wait {
+    pub reason: String,
+    pub is_for_a_person: bool,
+}
+
+impl Errand {
+    pub fn new(runtime: Runtime, key: String, since: Timestamp) -> Self {
+        let (ticket, pull, link, wait, memo) = Default::default();
+        Self { runtime, key, phase: Phase::NeedsTrigger, since, ticket, pull, link, wait, memo }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.phase != Phase::Completed
+    }
+
+    pub fn enter(&mut self, phase: Phase, now: Timestamp) {
+        (self.phase, self.since, self.wait) = (phase, now, None);
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    pub task: Task,
+    pub errand: Errand,
+    /// One more than the task's failed attempts.
+    pub attempt: u32,
+    /// All that the agent is to be told. It is empty unless the errand needs a trigger.
+    pub prompt: String,
+    /// Why the last delivery did not land.
+    pub setback: Option<Setback>,
+    /// The remote, and the branch there, that the work is for.
+    pub remote: String,
+    pub branch: String,
+    pub commit_message: String,
+    /// Whether the engine has a check to run on the result.
+    pub has_check: bool,
+    /// Whether the task is complete.
+    pub is_done: bool,
+    /// How long the agent may take.
+    pub time_limit: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Progress {
-    Candidate { work: Work, message: String },
-    StillWorking { ask_again_in: Duration },
+    /// The executor is to be asked again as soon as this has been saved.
+    Moved(Errand),
+    StillWorking(Errand),
+    Candidate(Errand, Delivery),
+    /// A completed errand has been tidied away.
+    Closed,
 }
 
-/// Where finished work is to be found.
+/// Each `head` is in the user's repository by now.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Work {
-    /// In the files of the slot.
-    InSlot,
-    /// In a commit on top of the assignment's base, which the user's repository already holds.
-    Commit(CommitId),
+pub enum Delivery {
+    /// A pull request, which the executor merges.
+    Proposed {
+        head: CommitId,
+        passed_ci: bool,
+    },
+    /// Commits that the engine lands as one of its own.
+    Branch {
+        head: CommitId,
+    },
+    /// It is on the branch already, as `commit`.
+    Merged {
+        head: CommitId,
+        commit: CommitId,
+    },
+    Failed(Setback),
 }
 
-/// A local agent is the simplest executor: it works in the slot until it is done.
-#[async_trait]
-impl<A: Agent> Executor for A {
-    async fn profile(&self) -> Result<Profile, Refusal> {
-        Agent::profile(self).await
-    }
-
-    fn may_be_a_script(&self) -> bool {
-        Agent::may_be_a_script(self)
-    }
-
-    async fn advance(
-        &self,
-        assignment: &Assignment<'_>,
-        observer: &mut dyn Observer,
-    ) -> Result<Progress, AgentError> {
-        let message = self.work(&assignment.request, observer).await?;
-        Ok(Progress::Candidate { work: Work::InSlot, message })
-    }
+#[derive(Clone, Debug, PartialEq)]
+pub enum Merge {
+    Done(CommitId),
+    /// Not now. With no wait in the errand, it is worth another look at once.
+    Later(Errand),
 }

@@ -13,6 +13,7 @@ mod history;
 mod id;
 mod plan;
 mod problem;
+mod ralph;
 mod records;
 mod source;
 mod task;
@@ -30,11 +31,12 @@ pub use event::{
     Call, CheckKind, Completion, Entry, Event, Kept, Landing, Proof, RunSetup, Setback,
     SetbackKind, Sighting, StopReason, Verdict,
 };
-pub use executor::{Assignment, Executor, Progress, Work};
+pub use executor::{Assignment, Delivery, Errand, Executor, Merge, Phase, Progress, Wait};
 pub use history::{History, Replanning, TaskRecord};
 pub use id::{AttemptId, CommitId, Digest, TaskId};
 pub use plan::{Gate, Need, Plan, PlanError};
 pub use problem::{Problem, Refusal};
+pub use ralph::{Backend, Chore, Ralph};
 pub use records::{AttemptRecord, CheckRecord, Outcome, RunRecord, Stage};
 pub use source::{Layout, Listing, Marks, Origin, Place, StatusChange, TaskSource};
 pub use task::{Artefact, ArtefactKind, Input, Kind, Role, Runtime, Status, Task};

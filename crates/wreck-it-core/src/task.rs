@@ -127,9 +127,6 @@ impl Task {
         ) {
             return Some(format!("the role \"{}\"", self.role));
         }
-        if let Some(runtime) = self.runtime.filter(|&runtime| runtime != Runtime::Local) {
-            return Some(format!("the runtime \"{runtime}\""));
-        }
         if self.outputs.iter().any(|output| output.kind == ArtefactKind::SubTaskManifest) {
             return Some(format!("an output of kind \"{}\"", ArtefactKind::SubTaskManifest));
         }

@@ -1,6 +1,6 @@
 //! The agents of a run, and the settings that say what each one is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use crate::task::words;
-use crate::{Executor, Problem, Role, text};
+use crate::{Agent, Executor, Problem, Role, Runtime, text};
 
 /// The name of the agent that gets whatever is routed to no other.
 pub const DEFAULT_AGENT: &str = "default";
@@ -99,24 +99,45 @@ impl AgentSettings {
     }
 }
 
-/// The agents that a run can call on, by name.
+/// The agents that a run can call on, by name, and the executors of other runtimes.
 #[derive(Clone)]
-pub struct Team(BTreeMap<String, Arc<dyn Executor>>);
+pub struct Team {
+    agents: BTreeMap<String, Arc<dyn Agent>>,
+    executors: HashMap<Runtime, Arc<dyn Executor>>,
+}
 
 impl Team {
-    pub fn new(default: Arc<dyn Executor>) -> Self {
-        Self(BTreeMap::from([(DEFAULT_AGENT.to_owned(), default)]))
+    pub fn new(default: Arc<dyn Agent>) -> Self {
+        Self {
+            agents: BTreeMap::from([(DEFAULT_AGENT.to_owned(), default)]),
+            executors: HashMap::new(),
+        }
     }
 
     #[must_use]
-    pub fn with(mut self, name: impl Into<String>, executor: Arc<dyn Executor>) -> Self {
-        self.0.insert(name.into(), executor);
+    pub fn with(mut self, name: impl Into<String>, agent: Arc<dyn Agent>) -> Self {
+        self.agents.insert(name.into(), agent);
         self
     }
 
-    pub fn member(&self, name: &str) -> Result<&Arc<dyn Executor>, Problem> {
-        self.0.get(name).ok_or_else(|| {
-            let nearest = text::nearest(name, self.0.keys().map(String::as_str));
+    #[must_use]
+    pub fn with_executor(mut self, runtime: Runtime, executor: Arc<dyn Executor>) -> Self {
+        self.executors.insert(runtime, executor);
+        self
+    }
+
+    pub fn executor(&self, runtime: Runtime) -> Result<&Arc<dyn Executor>, Problem> {
+        self.executors.get(&runtime).ok_or_else(|| {
+            Problem::new(
+                format!("nothing here can do work in the runtime \"{runtime}\""),
+                "Choose another.",
+            )
+        })
+    }
+
+    pub fn member(&self, name: &str) -> Result<&Arc<dyn Agent>, Problem> {
+        self.agents.get(name).ok_or_else(|| {
+            let nearest = text::nearest(name, self.agents.keys().map(String::as_str));
             Problem::new(
                 format!("there is no agent named {:?}", text::headline(name, 40)),
                 format!(

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use wreck_it_core::{Config, DEFAULT_AGENT, Problem, Refusal, Task, Team, text};
+use wreck_it_core::{Config, DEFAULT_AGENT, Problem, Refusal, Runtime, Task, Team, text};
 use wreck_it_host::git::{Committer, Repo, Settings};
 use wreck_it_host::is_ci;
 use wreck_it_host::process::Program;
@@ -35,7 +35,7 @@ impl Finding {
 pub async fn examine(
     work_dir: &Path,
     choice: Choice,
-    staff: impl FnOnce(&mut Config) -> Team,
+    staff: impl FnOnce(&mut Project) -> Team,
 ) -> Result<Vec<Finding>, Problem> {
     let mut settings = Ok(format!("no {}, so the defaults apply", config::PATH));
     let load = |dir: &Path| {
@@ -46,7 +46,7 @@ pub async fn examine(
         Ok(loaded.unwrap_or_default())
     };
     let mut project = Project::open_with(work_dir, choice, load).await?;
-    let team = staff(&mut project.config);
+    let team = staff(&mut project);
 
     let mut findings = vec![Finding::of("git", branch(&project).await)];
     if let Ok((repo, _)) = project.git() {
@@ -62,6 +62,21 @@ pub async fn examine(
     };
     findings.push(Finding::of("tasks", due.as_ref().map(in_source).map_err(Problem::clone)));
     let due = due.unwrap_or_default();
+    let mut elsewhere: Vec<_> = due
+        .iter()
+        .map(|task| project.config.runtime_of(task))
+        .chain(project.config.runtime)
+        .collect();
+    elsewhere.retain(|&runtime| runtime != Runtime::Local);
+    for &runtime in Runtime::ALL.iter().filter(|runtime| elsewhere.contains(runtime)) {
+        let found =
+            async { team.executor(runtime)?.profile().await.map(|profile| profile.description) };
+        findings.push(Finding {
+            subject: runtime.to_string(),
+            result: found.await,
+            is_vital: true,
+        });
+    }
 
     let needed = staffing::needed(&project.config, &due);
     let meter = staffing::meter_for(&team, &project.config, &needed).await;
@@ -77,11 +92,12 @@ pub async fn examine(
                 format!("agent {name}")
             },
             result: staffing::admit(&team, &meter, name).await.map(|profile| profile.description),
-            is_vital: needed.contains(name) || due.is_empty() && name == DEFAULT_AGENT,
+            is_vital: needed.contains(name)
+                || due.is_empty() && elsewhere.is_empty() && name == DEFAULT_AGENT,
         });
     }
     if has_git {
-        findings.push(match preflight::equip(&project, team, meter).await {
+        findings.push(match preflight::equip(&project, team, meter, None).await {
             Ok((shop, _)) => check(&shop, &due)
                 .await
                 .unwrap_or_else(|problem| Finding::of("check", Err(problem))),
@@ -104,7 +120,11 @@ async fn identity(repo: &Repo) -> Result<String, Problem> {
 
 fn due_tasks(project: &Project, team: &Team) -> Result<Vec<Task>, Problem> {
     let due = preflight::order_of(&mut project.peek()?, &Round::default())?;
-    staffing::check_names(team, &Config::default(), &due)?;
+    staffing::check_names(
+        team,
+        &Config { runtime: project.config.runtime, ..Config::default() },
+        &due,
+    )?;
     Ok(due)
 }
 

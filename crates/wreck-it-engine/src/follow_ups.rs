@@ -3,7 +3,10 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use wreck_it_core::{AttemptId, AttemptRecord, Event, Outcome, Problem, Role, Task, TaskId, text};
+use jiff::{SignedDuration, Timestamp};
+use wreck_it_core::{
+    AttemptId, AttemptRecord, Digest, Event, Outcome, Problem, Role, Task, TaskId, text,
+};
 use wreck_it_host::{Result, TextFile, files};
 use wreck_it_scheduler::Amender;
 use wreck_it_store::{AttemptFiles, Backlog, parse_tasks};
@@ -11,6 +14,7 @@ use wreck_it_store::{AttemptFiles, Backlog, parse_tasks};
 use crate::dispatcher::Tally;
 use crate::workshop::Workshop;
 
+pub(crate) const FOLDER: &str = ".wreck-it/plans";
 const MOST_IN_A_RUN: usize = 100;
 
 /// `TARGET.json--LABEL.json` is for the task file of that name, and any other name is for this one.
@@ -58,7 +62,11 @@ pub(crate) fn take(
     else {
         return Ok(false);
     };
-    let room = MOST_IN_A_RUN.saturating_sub(tally.follow_ups);
+    pass_on(shop, &files)?;
+    let plans_a_goal =
+        backlog.history().goals().iter().any(|(_, tasks)| tasks == std::slice::from_ref(task));
+    let today = if plans_a_goal { usize::MAX } else { room_today(shop, backlog) };
+    let room = MOST_IN_A_RUN.saturating_sub(tally.follow_ups).min(today);
     let admitted = proposed(&files, &shop.source_file)
         .and_then(|tasks| amender(backlog).follow_ups(origin, tasks, room));
     let (tasks, why) = match admitted {
@@ -77,4 +85,61 @@ pub(crate) fn take(
     tally.follow_ups += added;
     backlog.add(Some(task.clone()), None, tasks)?;
     Ok(added > 0)
+}
+
+fn room_today(shop: &Workshop, backlog: &Backlog) -> usize {
+    let added = backlog.history().added_since(Timestamp::now() - SignedDuration::from_hours(24));
+    shop.config.max_new_tasks_per_day.map_or(usize::MAX, |most| most.saturating_sub(added))
+}
+
+/// Leaves the plan files that are for other sources where their runs look.
+fn pass_on(shop: &Workshop, attempt: &AttemptFiles) -> Result<()> {
+    for plan in
+        files::children(&attempt.plans())?.iter().filter(|plan| !is_for(plan, &shop.source_file))
+    {
+        let bytes = files::read_if_present(plan)?.unwrap_or_default();
+        let name = format!(
+            "{}-{}.json",
+            plan.file_stem().unwrap_or_default().display(),
+            Digest::of(&bytes)
+        );
+        files::write(&shop.state.plan_drops().join(name), bytes)?;
+    }
+    Ok(())
+}
+
+/// Adds what other sources' agents, or people, have left for this one. What is over the day's limit
+/// waits in its file.
+pub(crate) fn take_drops(shop: &Workshop, backlog: &mut Backlog) -> Result<()> {
+    let in_checkout = shop.repo.root.join(&shop.subfolder).join(FOLDER);
+    let prefix = format!("{}--", shop.source_file.display());
+    for plan in
+        [files::children(&shop.state.plan_drops())?, files::children(&in_checkout)?].concat()
+    {
+        let name = plan.file_name().unwrap_or_default().to_string_lossy();
+        if !name.starts_with(&prefix) || !name.ends_with(".json") {
+            continue;
+        }
+        let digest = Digest::of(files::read_if_present(&plan)?.unwrap_or_default());
+        if backlog.history().has_taken(&digest) {
+            continue;
+        }
+        let read = || {
+            parse_tasks(&name, &TextFile::read(&plan)?.map(|file| file.text).unwrap_or_default())
+        };
+        let room = room_today(shop, backlog).min(MOST_IN_A_RUN);
+        match read().and_then(|tasks| amender(backlog).dropped(tasks, room)) {
+            Ok((tasks, left_out)) => {
+                backlog.add(None, None, tasks)?;
+                if left_out > 0 {
+                    continue;
+                }
+            }
+            Err(why) => {
+                backlog.record(Event::Notice { text: format!("{name} is passed over: {why}.") })?
+            }
+        }
+        backlog.record(Event::PlanTaken { digest })?;
+    }
+    Ok(())
 }

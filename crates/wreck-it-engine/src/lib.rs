@@ -3,10 +3,10 @@
 //!
 //! ```no_run
 //! # use std::sync::Arc;
-//! # use wreck_it_core::{Executor, Problem, Team};
+//! # use wreck_it_core::{Agent, Problem, Team};
 //! use wreck_it_engine::{Choice, Project, Run, Scope};
 //!
-//! # async fn example(agent: Arc<dyn Executor>) -> Result<(), Problem> {
+//! # async fn example(agent: Arc<dyn Agent>) -> Result<(), Problem> {
 //! let project = Project::open(".".as_ref(), Choice::default()).await?;
 //! let run = Run::prepare(project, Team::new(agent), Scope::default()).await?;
 //! let listener = Box::new(|entry: &_, _: &_, _: &_| println!("{entry:?}"));
@@ -33,8 +33,10 @@ mod project;
 mod prompt;
 mod provenance;
 mod reply;
+mod resolver;
 mod round;
 mod run;
+mod sharing;
 mod target;
 mod tree;
 pub mod words;
@@ -45,6 +47,7 @@ pub use monitor::Monitor;
 pub use overview::{Overview, Situation, TaskView};
 pub use project::{AttemptView, Herald, Project};
 pub use provenance::Provenance;
+pub use resolver::{Conflicted, Resolver};
 pub use run::{Ending, Preview, Run, Scope, SideBranch};
 pub use wreck_it_store::{CONSTITUTION, Choice, Listener, PLAN_FILE, SPECS_FOLDER};
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use wreck_it_core::{
-    Completion, Plan, Role, SPEC_TRIES, Setback, Stage, Status, Task, TaskId, Usage,
+    Completion, Errand, Plan, Role, SPEC_TRIES, Setback, Stage, Status, Task, TaskId, Usage,
 };
 use wreck_it_scheduler::{Schedule, next_round};
 use wreck_it_store::Backlog;
@@ -50,6 +50,8 @@ pub enum Situation {
     /// With no completion, someone other than wreck-it marked it so.
     Done(Option<Completion>),
     Running(Stage),
+    /// It is being done elsewhere.
+    Away(Box<Errand>),
     /// Marked as in progress, with no run going. The next run takes it up.
     Abandoned,
     /// It can start, or start again after this setback.
@@ -101,6 +103,10 @@ impl Overview {
         self.holds_until.is_some_and(|end| end <= Timestamp::now())
     }
 
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
     /// In file order.
     pub fn tasks(&self) -> impl Iterator<Item = TaskView<'_>> + Clone {
         (0..self.states.len()).map(|task| self.at(task))
@@ -148,7 +154,9 @@ fn situation(
         {
             Situation::Running(attempt.stage)
         }
-        Status::InProgress => Situation::Abandoned,
+        Status::InProgress => record
+            .live_errand()
+            .map_or(Situation::Abandoned, |it| Situation::Away(Box::new(it.clone()))),
         Status::Pending if let Some(question) = &record.question => {
             Situation::Asks(question.clone())
         }

@@ -79,7 +79,7 @@ impl Facts {
 
     fn place(&self, work_dir: &Path, state: &StateDir) -> PathBuf {
         let AttemptRecord { started, id, .. } = &self.attempt;
-        work_dir.join(FOLDER).join(format!(
+        state.home(work_dir).join(FOLDER).join(format!(
             "{}-{}-{id}.{}.json",
             self.task.slug(),
             started.as_second(),
@@ -223,7 +223,11 @@ impl Archivist {
 
 async fn write(facts: Facts, work_dir: &Path, shop: &Workshop) -> Result<()> {
     let place = facts.place(work_dir, &shop.state);
-    let record = facts.complete(&shop.repo, &shop.state, &shop.secrets).await?;
-    files::create_ignored_dir(&work_dir.join(FOLDER))?;
+    let mut record = facts.complete(&shop.repo, &shop.state, &shop.secrets).await?;
+    if shop.state.is_shared() {
+        // The branch may be public. The hashes still tie the record to what stays on this machine.
+        (record.prompt, record.tool_calls, record.diff, record.check_output) = Default::default();
+    }
+    files::create_ignored_dir(&shop.state.home(work_dir).join(FOLDER))?;
     files::write(&place, serde_json::to_string_pretty(&record).doing("write", &place)? + "\n")
 }

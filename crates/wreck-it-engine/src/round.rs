@@ -23,6 +23,8 @@ pub(crate) struct Round {
     /// Whether it ends after one attempt.
     pub(crate) is_single: bool,
     pub(crate) earlier: Spent,
+    pub(crate) branch: Option<String>,
+    pub(crate) watches: bool,
 }
 
 impl Round {
@@ -43,6 +45,21 @@ impl Round {
         self.tasks_of_goal(backlog.plan()).is_empty().then_some(stand_in)
     }
 
+    /// The task that has an agent elsewhere plan the goal, unless that has been asked before.
+    pub(crate) fn goal_as_a_task(&self, backlog: &Backlog) -> Option<Task> {
+        let goal = self.goal_to_plan(backlog)?.description;
+        let description = format!(
+            "Plan this goal: {goal}\n\nBuild none of it. Propose up to 20 tasks that reach it, each small enough for one \
+sitting and with its own tests, and with `depends_on` wherever one needs another's code."
+        );
+        let (label, role) = (goal_label(&goal), Role::Ideas);
+        Some(Task {
+            role,
+            labels: vec![label.clone()],
+            ..Task::new(label.parse().ok()?, description)
+        })
+    }
+
     pub(crate) fn tasks_of_goal(&self, plan: &Plan) -> Vec<TaskId> {
         let Some(label) = self.goal.as_deref().map(goal_label) else { return Vec::new() };
         let is_its = |task: &&Task| {
@@ -55,7 +72,8 @@ impl Round {
     pub(crate) fn reopen_abandoned(backlog: &mut Backlog) -> Result<()> {
         let plan = Arc::clone(backlog.plan());
         for (position, task) in plan.tasks().iter().enumerate() {
-            if backlog.record_of(position).status == Status::InProgress {
+            let record = backlog.record_of(position);
+            if record.status == Status::InProgress && record.live_errand().is_none() {
                 backlog.record(Event::TaskReopened { task: task.id.clone() })?;
             }
         }

@@ -3,15 +3,23 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use wreck_it_core::{CommitId, Problem, text};
 use wreck_it_host::Result;
 use wreck_it_host::git::{Advance, Obstacle, Repo};
 
+/// For a push, with its hooks.
+const PUSH_LIMIT: Duration = Duration::from_secs(30 * 60);
+
 pub(crate) struct Target {
     repo: Arc<Repo>,
-    /// The branch on which the run began.
+    /// The branch on which the run began, unless the work is for a pull request.
     pub(crate) branch: String,
+    /// The branch on which the run began.
+    pub(crate) home: String,
+    /// The remote whose branch is the real one: a commit lands there first.
+    upstream: Option<String>,
     pub(crate) side_branch: String,
     on_side: AtomicBool,
 }
@@ -25,9 +33,16 @@ pub(crate) enum Landed {
 
 impl Target {
     /// Work stays on a side branch that an earlier run began until the user has merged it.
-    pub(crate) async fn new(repo: Arc<Repo>, branch: String) -> Result<Self> {
+    pub(crate) async fn new(
+        repo: Arc<Repo>,
+        home: String,
+        branch: Option<String>,
+        upstream: Option<String>,
+    ) -> Result<Self> {
+        let branch = branch.unwrap_or_else(|| home.clone());
         let side_branch = format!("{branch}-wreck-it");
-        let target = Self { repo, branch, side_branch, on_side: AtomicBool::new(false) };
+        let target =
+            Self { repo, branch, home, upstream, side_branch, on_side: AtomicBool::new(false) };
         target.on_side.store(target.unmerged().await?.is_some(), Ordering::Relaxed);
         Ok(target)
     }
@@ -41,7 +56,43 @@ impl Target {
     }
 
     pub(crate) async fn tip(&self) -> Result<Option<CommitId>> {
-        self.repo.tip(self.name()).await
+        match self.repo.tip(self.name()).await? {
+            None if self.branch != self.home => self.repo.tip(&self.home).await,
+            tip => Ok(tip),
+        }
+    }
+
+    /// Gives the branch's tip on a remote, and moves the local branch there if that is a fast-forward.
+    pub(crate) async fn catch_up(&self, remote: &str) -> Result<Option<CommitId>> {
+        let Some(theirs) = self.repo.fetch_branch(remote, &self.branch).await? else {
+            return Ok(None);
+        };
+        let ours = self.repo.tip(self.name()).await?;
+        match ours {
+            Some(ours) if ours == theirs || !self.repo.is_ancestor(&ours, &theirs).await? => {}
+            // Uncommitted work may be in the way, which leaves the branch where it is.
+            ours => {
+                let from = ours.map_or_else(|| self.repo.empty_root(), Ok)?;
+                self.repo.fast_forward(self.name(), &from, &theirs).await?;
+            }
+        }
+        Ok(Some(theirs))
+    }
+
+    /// Pushes a commit that is about to land. Gives the new tip if someone else was there first.
+    async fn land_upstream(&self, onto: &CommitId, commit: &CommitId) -> Result<Option<CommitId>> {
+        let Some(remote) = self.upstream.as_ref().filter(|_| onto != commit) else {
+            return Ok(None);
+        };
+        if let Some(tip) = self.tip().await?.filter(|tip| tip != onto) {
+            return Ok(Some(tip));
+        }
+        let give_up = tokio::time::sleep(PUSH_LIMIT);
+        let Err(refusal) = self.repo.push(remote, commit, &self.branch, give_up).await else {
+            return Ok(None);
+        };
+        self.catch_up(remote).await?;
+        self.tip().await?.filter(|tip| tip != onto).map(Some).ok_or(refusal)
     }
 
     /// The commit that the next task starts from.
@@ -69,6 +120,12 @@ impl Target {
     }
 
     pub(crate) async fn land(&self, onto: &CommitId, commit: &CommitId) -> Result<Landed> {
+        match self.land_upstream(onto, commit).await? {
+            // The push arrived, though its answer did not.
+            Some(tip) if tip == *commit => return Ok(Landed::Yes),
+            Some(tip) => return Ok(Landed::TipMoved(tip)),
+            None => {}
+        }
         let mut landed = Landed::Yes;
         loop {
             match self.repo.fast_forward(self.name(), onto, commit).await? {

@@ -16,6 +16,7 @@ use crate::detect;
 use crate::install::{Installer, is_manifest};
 use crate::meter::Meter;
 use crate::prompt::Prompts;
+use crate::sharing::Sharing;
 use crate::target::Target;
 use crate::tree::Commit;
 
@@ -29,6 +30,8 @@ pub(crate) struct Workshop {
     pub(crate) pool: Pool,
     pub(crate) secrets: Secrets,
     pub(crate) state: StateDir,
+    pub(crate) sharing: Option<Sharing>,
+    pub(crate) state_folder: PathBuf,
     /// The work directory, within the repository.
     pub(crate) subfolder: PathBuf,
     pub(crate) source: Source,
@@ -44,6 +47,11 @@ pub(crate) struct Workshop {
 impl Workshop {
     pub(crate) fn routing(&self) -> Routing<'_> {
         Routing(&self.config.agents)
+    }
+
+    /// A path within the work directory, as git has it.
+    pub(crate) fn in_repository(&self, path: &Path) -> PathBuf {
+        self.subfolder.join(path).components().filter(|part| part.as_os_str() != ".").collect()
     }
 
     /// As [`Config::helper_limit`], for a task that goes to `agent`.

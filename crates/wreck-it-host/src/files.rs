@@ -196,6 +196,13 @@ pub(crate) fn link(from: &Path, to: &Path) -> Result<()> {
     fs::hard_link(from, to).doing("link", to)
 }
 
+/// Whether `path` leads to a file that is open.
+pub fn is_at(file: &File, path: &Path) -> bool {
+    let inode =
+        |found: io::Result<fs::Metadata>| found.ok().map(|found| (found.dev(), found.ino()));
+    inode(file.metadata()) == inode(path.metadata())
+}
+
 /// Whether a file has hard links.
 pub(crate) fn has_other_names(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|file| file.is_file() && file.nlink() > 1)

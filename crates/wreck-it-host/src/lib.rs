@@ -26,7 +26,17 @@ pub use text_file::TextFile;
 
 /// Whether this is a CI job, by the variable that all the usual services set.
 pub fn is_ci() -> bool {
-    std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()))
+    is_github_actions()
+        || std::env::var("CI").is_ok_and(|value| !["", "0", "false"].contains(&value.as_str()))
+}
+
+pub fn is_github_actions() -> bool {
+    std::env::var("GITHUB_ACTIONS").is_ok_and(|value| value == "true")
+}
+
+/// An empty variable counts as unset, which is how CI passes a secret that does not exist.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 /// Runs slow, synchronous work without holding up the runtime's other tasks.

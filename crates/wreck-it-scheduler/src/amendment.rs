@@ -74,17 +74,14 @@ impl Amender<'_> {
         )?;
         proposed = self.validated(proposed)?;
         let room = if self.may_add(origin) { room.min(MOST_FOLLOW_UPS) } else { 0 };
-        let (all, mut gone) = (proposed.len(), HashSet::new());
-        let mut leaving = proposed.split_off(room.min(all));
-        // What needs a task that is left out goes with it.
-        while !leaving.is_empty() {
-            gone.extend(leaving.into_iter().map(|task| task.id));
-            leaving = proposed
-                .extract_if(.., |task| references(task).any(|id| gone.contains(id)))
-                .collect();
-        }
-        let left_out = all - proposed.len();
-        Ok((proposed, left_out))
+        Ok(cut_to(room, proposed))
+    }
+
+    /// The same for what another backlog's agent has proposed for this one.
+    pub fn dropped(self, proposed: Vec<Task>, room: usize) -> Result<(Vec<Task>, usize), Problem> {
+        at_most(&proposed, MOST_PLANNED)?;
+        let tasks = proposed.into_iter().map(|task| tamed(task, Role::Ideas)).collect();
+        Ok(cut_to(room, self.validated(self.fitted(tasks, None, None)?)?))
     }
 
     /// Tasks that an evaluator waits for before it looks again.
@@ -277,6 +274,20 @@ impl Amender<'_> {
             .map_err(|error| error.problem)?;
         Ok(tasks)
     }
+}
+
+/// Also says how many are left out.
+fn cut_to(room: usize, mut proposed: Vec<Task>) -> (Vec<Task>, usize) {
+    let (all, mut gone) = (proposed.len(), HashSet::new());
+    let mut leaving = proposed.split_off(room.min(all));
+    // What needs a task that is left out goes with it.
+    while !leaving.is_empty() {
+        gone.extend(leaving.into_iter().map(|task| task.id));
+        leaving =
+            proposed.extract_if(.., |task| references(task).any(|id| gone.contains(id))).collect();
+    }
+    let left_out = all - proposed.len();
+    (proposed, left_out)
 }
 
 /// Only what says what is to be done, and in which order.

@@ -23,8 +23,12 @@ impl<'a> Routing<'a> {
 
     /// Every agent that may come to work on one of these tasks, or to help with it in one of these
     /// roles. A security gate needs none.
-    pub fn needed_for(self, tasks: &'a [Task], helpers: &[Role]) -> BTreeSet<&'a str> {
-        let tasks = tasks.iter().filter(|task| task.role != Role::SecurityGate);
+    pub fn needed_for(
+        self,
+        tasks: impl IntoIterator<Item = &'a Task, IntoIter: Clone>,
+        helpers: &[Role],
+    ) -> BTreeSet<&'a str> {
+        let tasks = tasks.into_iter().filter(|task| task.role != Role::SecurityGate);
         let first: BTreeSet<_> = tasks.clone().map(|task| self.first_choice(task)).collect();
         let helping: BTreeSet<_> = tasks
             .flat_map(|task| helpers.iter().filter_map(|&role| self.helper(role, task)))

@@ -9,14 +9,13 @@ pub const PATH: &str = ".wreck-it/config.toml";
 
 /// Keys of the earlier tool of this name. They would change what runs, so they are never ignored.
 const UNSUPPORTED: &[&str] = &[
-    "github_issues_enabled",
-    "github_repo",
-    "github_token",
-    "ralphs",
-    "state_branch",
-    "state_root",
+    "branch",
+    "brute_mode",
+    "prompt_dir",
+    "reviewers",
     "task_branch",
     "tasks_dir",
+    "transient_backoff_secs",
 ];
 
 /// Keys that only an agent's table takes.
@@ -25,16 +24,22 @@ const AGENT_ONLY: &[&str] =
 
 /// The configuration of a work directory. Having none is fine.
 pub fn load(work_dir: &Path) -> Result<Config> {
-    if work_dir.join(".wreck-it.toml").exists() {
-        let fix = format!(
-            "Move task_file, max_iterations and verify_command to {PATH}, and delete this file."
-        );
-        return Err(Problem::new("this file is not read", fix).at(".wreck-it.toml").into());
-    }
+    refuse_earlier_file(work_dir, ".wreck-it.toml")?;
     match TextFile::read(&work_dir.join(PATH))? {
         Some(file) => Ok(toml::from_str(&file.text).map_err(|error| explain(&error, &file.text))?),
         None => Ok(Config::default()),
     }
+}
+
+/// The earlier tool of this name kept settings in `.wreck-it.toml`. `name` is what to call it.
+pub fn refuse_earlier_file(dir: &Path, name: &str) -> Result<()> {
+    if dir.join(".wreck-it.toml").exists() {
+        let fix = format!(
+            "Move task_file, max_iterations and verify_command to {PATH}, and delete this file."
+        );
+        return Err(Problem::new("this file is not read", fix).at(name).into());
+    }
+    Ok(())
 }
 
 fn explain(error: &toml::de::Error, file: &str) -> Problem {

@@ -72,23 +72,49 @@ pub(crate) struct Journal {
     path: PathBuf,
     file: File,
     length: u64,
+    /// Entries that are written only if one that matters follows. `None` once all are to be.
+    held: Option<Vec<Entry>>,
 }
 
 impl Journal {
     /// `length` is the one that [`replay`] gave.
     pub(crate) fn open(path: &Path, length: u64) -> Result<Self> {
+        files::create_dir(path.parent().unwrap_or(path))?;
         let file = File::options().create(true).append(true).open(path).doing("open", path)?;
         file.set_len(length).doing("write", path)?;
-        let mut journal = Self { path: path.to_owned(), file, length };
+        let mut journal = Self { path: path.to_owned(), file, length, held: None };
         if length == 0 {
             journal.write_line(&Header { wreck_it_journal: FORMAT }, true)?;
         }
         Ok(journal)
     }
 
+    /// For a shared journal, in which a run that finds nothing to do is to leave no trace.
+    pub(crate) fn hold_incidentals(&mut self) {
+        self.held = Some(Vec::new());
+    }
+
+    pub(crate) fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// Whether the file at its path is still the one that it writes to.
+    pub(crate) fn is_in_place(&self) -> bool {
+        files::is_at(&self.file, &self.path)
+    }
+
     /// Every event survives the death of the process. Those from which recovery works out the rest
     /// also survive a power cut.
     pub(crate) fn append(&mut self, entry: &Entry) -> Result<()> {
+        if let Some(held) = self.held.as_mut().filter(|_| entry.event.is_incidental()) {
+            held.push(entry.clone());
+            return Ok(());
+        }
+        self.held
+            .take()
+            .iter()
+            .flatten()
+            .try_for_each(|earlier| self.write_line(earlier, false))?;
         let durable = matches!(
             entry.event,
             Event::LandingStarted { .. } | Event::StatusSet { .. } | Event::RunEnded { .. }

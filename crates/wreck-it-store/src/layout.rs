@@ -1,6 +1,6 @@
 //! Where everything about a source is kept.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use wreck_it_core::{AttemptId, Digest, TaskId, text};
 use wreck_it_host::git::Repo;
@@ -12,6 +12,8 @@ use crate::Source;
 pub struct StateDir {
     dir: PathBuf,
     key: String,
+    /// The folder of the state branch, if the record is kept there.
+    shared: Option<PathBuf>,
 }
 
 impl StateDir {
@@ -24,7 +26,49 @@ impl StateDir {
         place.extend(tag.iter().flat_map(|tag| [0].into_iter().chain(tag.bytes())));
         let stem = source.file_stem().unwrap_or_default().to_string_lossy();
         let key = format!("{}-{}", text::slug(&stem), Digest::of(place));
-        Self { dir: repo.git_dir.join("wreck-it/sources").join(&key), key }
+        Self { dir: repo.git_dir.join("wreck-it/sources").join(&key), key, shared: None }
+    }
+
+    /// The same source with its record on the state branch, whose folder this is. Its key is the same in
+    /// every clone, and for a file in the checkout as on that branch. Transcripts stay on this machine.
+    pub fn shared(repo: &Repo, source: &Source, folder: &Path) -> Self {
+        let path =
+            source.path.strip_prefix(folder).or_else(|_| source.path.strip_prefix(&repo.root));
+        let place = format!(
+            "{}\0{}",
+            path.unwrap_or(&source.path).display(),
+            source.tag.as_deref().unwrap_or_default()
+        );
+        let stem = source.path.file_stem().unwrap_or_default().to_string_lossy();
+        let key = format!("{}-{}", text::slug(&stem), Digest::of(place));
+        Self {
+            dir: repo.git_dir.join("wreck-it/shared").join(&key),
+            key,
+            shared: Some(folder.to_owned()),
+        }
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.shared.is_some()
+    }
+
+    /// Where memory and provenance go.
+    pub fn home<'a>(&'a self, work_dir: &'a Path) -> &'a Path {
+        self.shared.as_deref().unwrap_or(work_dir)
+    }
+
+    /// Where one source's agents leave plan files for another.
+    pub fn plan_drops(&self) -> PathBuf {
+        self.shared
+            .clone()
+            .unwrap_or_else(|| self.dir.ancestors().take(3).last().unwrap_or(&self.dir).to_owned())
+            .join("plans")
+    }
+
+    fn record(&self) -> PathBuf {
+        self.shared
+            .as_ref()
+            .map_or_else(|| self.dir.clone(), |folder| folder.join("sources").join(&self.key))
     }
 
     /// Tells this source from all others in the repository.
@@ -33,7 +77,7 @@ impl StateDir {
     }
 
     pub fn journal(&self) -> PathBuf {
-        self.dir.join("journal.jsonl")
+        self.record().join("journal.jsonl")
     }
 
     /// Held by whoever writes the journal: a run, or a command while there is none.
@@ -53,6 +97,7 @@ impl StateDir {
     pub fn attempt(&self, task: &TaskId, attempt: AttemptId) -> AttemptFiles {
         AttemptFiles {
             dir: self.dir.join("attempts").join(attempt.to_string()),
+            results: self.record().join("attempts").join(attempt.to_string()),
             reference: format!("refs/wreck-it/{}/{}/{attempt}", self.key, task.slug()),
         }
     }
@@ -62,6 +107,8 @@ impl StateDir {
 #[derive(Clone, Debug)]
 pub struct AttemptFiles {
     dir: PathBuf,
+    /// For what other tasks need of it.
+    results: PathBuf,
     /// The ref that keeps its work, should that not land.
     pub reference: String,
 }
@@ -82,7 +129,7 @@ impl AttemptFiles {
 
     /// The last words of the agent that did the task.
     pub fn message(&self) -> PathBuf {
-        self.dir.join("message.md")
+        self.results.join("message.md")
     }
 
     /// The output of setup commands, hooks and checks.
@@ -91,11 +138,11 @@ impl AttemptFiles {
     }
 
     pub fn output(&self, name: &str) -> PathBuf {
-        self.dir.join("outputs").join(text::slug(name))
+        self.results.join("outputs").join(text::slug(name))
     }
 
     /// Plan files that the agent left.
     pub fn plans(&self) -> PathBuf {
-        self.dir.join("plans")
+        self.results.join("plans")
     }
 }

@@ -14,5 +14,6 @@ pub use inbox::{Inbox, Letter};
 pub use layout::{AttemptFiles, StateDir};
 pub use memory::Memory;
 pub use sources::{
-    CONSTITUTION, Choice, PLAN_FILE, SPECS_FOLDER, Source, parse_tasks, task_file_text,
+    CONSTITUTION, Choice, DEFAULT_FILE, PLAN_FILE, SPECS_FOLDER, Source, parse_tasks,
+    task_file_text,
 };

@@ -22,7 +22,7 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(work_dir: &Path, state: &StateDir) -> Self {
-        Self { dir: work_dir.join(".wreck-it-memory"), source: state.key().to_owned() }
+        Self { dir: state.home(work_dir).join(".wreck-it-memory"), source: state.key().to_owned() }
     }
 
     /// As much of a task's memory as suits a prompt: mostly the end, where the latest attempt is.

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod github;
 mod mcp;
 mod model;
 mod process;
@@ -9,6 +10,7 @@ mod pty;
 mod sandbox;
 mod webhook;
 
+pub use github::{Ci, FakeGitHub, Fault, Issue, Pull, World};
 pub use mcp::McpClient;
 pub use model::{Dialect, ModelRequest, ModelServer, Turn};
 pub use process::{Finished, Running, is_alive, wait_until};

@@ -34,7 +34,7 @@ impl Pty {
         tcsetwinsize(&master, size(80, 24)).unwrap();
         let end = || terminal.try_clone().unwrap();
         let child = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
-        let seen = Arc::new(Mutex::new((vt100::Parser::new(24, 80, 0), Vec::new())));
+        let seen = Arc::new(Mutex::new((vt100::Parser::new(cells(24), cells(80), 0), Vec::new())));
         let (mut output, shared) = (master.try_clone().unwrap(), Arc::clone(&seen));
         std::thread::spawn(move || {
             let mut buffer = [0; 16 << 10];
@@ -57,7 +57,7 @@ impl Pty {
     }
 
     pub fn resize(&self, columns: u16, rows: u16) -> &Self {
-        self.seen.lock().unwrap().0.screen_mut().set_size(rows, columns);
+        self.seen.lock().unwrap().0.screen_mut().set_size(cells(rows), cells(columns));
         tcsetwinsize(&self.master, size(columns, rows)).unwrap();
         self
     }
@@ -68,7 +68,7 @@ impl Pty {
 
     pub fn screen(&self) -> String {
         let screen = self.seen.lock().unwrap().0.screen().clone();
-        screen.rows(0, screen.size().1).map(|row| row.trim_end().to_owned() + "\n").collect()
+        screen.rows(0, screen.size().1.get()).map(|row| row.trim_end().to_owned() + "\n").collect()
     }
 
     /// All that the command has written.
@@ -116,4 +116,8 @@ impl Drop for Pty {
 
 fn size(ws_col: u16, ws_row: u16) -> Winsize {
     Winsize { ws_row, ws_col, ws_xpixel: 0, ws_ypixel: 0 }
+}
+
+fn cells(count: u16) -> std::num::NonZeroU16 {
+    count.try_into().unwrap()
 }

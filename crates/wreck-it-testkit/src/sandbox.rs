@@ -67,8 +67,12 @@ impl Sandbox {
             ("OLLAMA_HOST".to_owned(), "127.0.0.1:0".into()),
         ]);
         let sandbox = Self { repo, out, home, bin, env, commands: AtomicUsize::new(0), _dir: dir };
-        TOOLS.iter().for_each(|tool| sandbox.link_tool(&which::which(tool).expect(tool)));
+        sandbox.link_tools(TOOLS);
         sandbox
+    }
+
+    pub fn link_tools(&self, names: &[&str]) {
+        names.iter().for_each(|name| self.link_tool(&which::which(name).expect(name)));
     }
 
     /// Puts a real program on PATH.

@@ -31,7 +31,7 @@ impl Progress {
             Situation::Done(_) | Situation::Resting(_) => self.done += 1,
             Situation::Failed(_) => self.failed += 1,
             Situation::Asks(_) => self.asking += 1,
-            Situation::Running(_) => self.running += 1,
+            Situation::Running(_) | Situation::Away(_) => self.running += 1,
             Situation::Ready(_) | Situation::Abandoned => self.ready += 1,
             Situation::WaitsFor(_) | Situation::PutAside => {}
         }
@@ -84,6 +84,10 @@ pub(crate) fn state(view: TaskView) -> String {
         Situation::Done(Some(_)) => "done",
         Situation::Done(None) => "done by hand",
         Situation::Running(stage) => words::stage(*stage),
+        Situation::Away(errand) if errand.wait.as_ref().is_some_and(|it| it.is_for_a_person) => {
+            "needs you"
+        }
+        Situation::Away(errand) => errand.runtime.as_str(),
         Situation::Abandoned => "cut short",
         Situation::Ready(_) => "ready",
         Situation::Asks(_) => "asks you",

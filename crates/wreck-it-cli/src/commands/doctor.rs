@@ -19,7 +19,16 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn execute(Args { place, settings }: Args) -> Outcome {
-    let findings = examine(place.dir(), place.choice(), |config| settings.apply(config)).await?;
+    let mut for_github = None;
+    let staff = |project: &mut wreck_it_engine::Project| {
+        let team = settings.for_a_workflow(&project.config).apply(project);
+        for_github = Some(project.clone());
+        team
+    };
+    let mut findings = examine(place.dir(), place.choice(), staff).await?;
+    if let Some(project) = for_github {
+        findings.extend(crate::github::examine(&project).await);
+    }
     let (mut terminal, secrets) = (Terminal::stdout(), Secrets::gather([]));
     let width = findings.iter().map(|finding| finding.subject.len()).max().unwrap_or(0);
     for Finding { subject, result, is_vital } in &findings {

@@ -5,10 +5,13 @@ mod attach;
 mod clean;
 mod demo;
 mod doctor;
+mod export_gastown;
 mod export_openclaw;
 mod graph;
 mod init;
+mod install;
 mod mcp;
+mod merge;
 mod plan;
 mod provenance;
 mod report;
@@ -18,6 +21,8 @@ mod show;
 mod status;
 mod stop;
 mod tasks;
+mod template;
+mod unstuck;
 
 use crate::exit::Outcome;
 
@@ -57,6 +62,16 @@ pub(crate) enum Cli {
     Graph(graph::Args),
     /// Export the tasks and their provenance as one JSON document
     ExportOpenclaw(export_openclaw::Args),
+    /// Export the open tasks as a Beads graph, for `bd create --graph`
+    ExportGastown(export_gastown::Args),
+    /// List or apply ready-made sets of ralphs
+    Template(template::Args),
+    /// Set up four ralphs, and the GitHub workflows that run them
+    Install(install::Args),
+    /// Ask GitHub's cloud agent to mend failing checks, on pull requests and on the default branch
+    Unstuck(unstuck::Args),
+    /// Resolve the conflicts of open pull requests
+    Merge(Box<merge::Args>),
     /// Serve the backlog to an MCP client, on stdin and stdout
     Mcp(Box<mcp::Args>),
     /// Remove this checkout's slots, and the build caches in them
@@ -82,6 +97,11 @@ impl Cli {
             Self::Report(args) => report::execute(args).await,
             Self::Graph(args) => graph::execute(args).await,
             Self::ExportOpenclaw(args) => export_openclaw::execute(args).await,
+            Self::ExportGastown(args) => export_gastown::execute(args).await,
+            Self::Template(args) => template::execute(args).await,
+            Self::Install(args) => install::execute(args).await,
+            Self::Unstuck(args) => unstuck::execute(args).await,
+            Self::Merge(args) => merge::execute(*args).await,
             Self::Mcp(args) => mcp::execute(*args).await,
             Self::Clean(args) => clean::execute(args).await,
         }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use wreck_it_core::{Problem, StopReason, Task, text};
+use wreck_it_core::{Problem, Runtime, StopReason, Task, text};
 use wreck_it_engine::{PLAN_FILE, Run, SPECS_FOLDER, Scope};
 
 use crate::args::Place;
@@ -33,7 +33,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn execute(Args { goal, specs, output, work_dir, settings }: Args) -> Outcome {
-    let mut place = Place { task_file: output, work_dir, tag: None };
+    let mut place = Place { task_file: output, work_dir, ..Place::default() };
     let mut to_run = place.clone();
     let goal = if specs {
         let specs = Place { task_file: Some(SPECS_FOLDER.into()), ..place.clone() };
@@ -47,7 +47,12 @@ pub(crate) async fn execute(Args { goal, specs, output, work_dir, settings }: Ar
         goal.read()?.ok_or_else(|| Problem::new("there is no goal to plan", fix))?
     };
     let mut project = place.open_quietly(true).await?;
-    let (team, name) = (settings.apply(&mut project.config), project.source_name().to_owned());
+    let (team, name) = (settings.apply(&mut project), project.source_name().to_owned());
+    if project.config.runtime.is_some_and(|runtime| runtime != Runtime::Local) {
+        let fix =
+            "Add --runtime local, or have the agent there plan it with `wreck-it run --goal`.";
+        return Err(Problem::new("`plan` needs an agent on this machine", fix).into());
+    }
     // Planning lands nothing.
     project.config.push = None;
     let run = Run::prepare(

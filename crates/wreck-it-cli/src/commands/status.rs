@@ -66,10 +66,9 @@ pub(crate) async fn execute(Args { place, all }: Args) -> Outcome {
             place.suggest("stop", None),
             "end the run once the attempts in flight have finished",
         ));
-    } else if overview
-        .tasks()
-        .any(|view| matches!(view.situation, Situation::Ready(_) | Situation::Abandoned))
-    {
+    } else if overview.tasks().any(|view| {
+        matches!(view.situation, Situation::Ready(_) | Situation::Away(_) | Situation::Abandoned)
+    }) {
         steps.push((place.suggest("run", None), "do the work that is ready"));
     }
     view::advice(&mut terminal, &steps);
@@ -78,7 +77,7 @@ pub(crate) async fn execute(Args { place, all }: Args) -> Outcome {
 
 fn urgency(view: &TaskView) -> u8 {
     match view.situation {
-        Situation::Running(_) | Situation::Abandoned => 0,
+        Situation::Running(_) | Situation::Away(_) | Situation::Abandoned => 0,
         Situation::Failed(_) | Situation::Asks(_) => 1,
         Situation::Ready(_) => 2,
         Situation::WaitsFor(_) | Situation::Resting(_) => 3,

@@ -67,7 +67,12 @@ pub(crate) fn setup(terminal: &mut Terminal, run: &RunSetup) {
         run.branch
     );
     terminal.styled(Tone::Heading, &heading);
-    let no_check = "none found; without one, work lands unverified (see --verify-command)";
+    let no_check = match run.runtime {
+        Some(wreck_it_core::Runtime::Cloud) => {
+            "none found; a pull request with no CI is left to you (see --verify-command)"
+        }
+        _ => "none found; without one, work lands unverified (see --verify-command)",
+    };
     let attempts = run.max_iterations.map_or_else(
         || "no limit on attempts".to_owned(),
         |limit| text::count(limit as usize, "attempt"),
@@ -86,7 +91,8 @@ pub(crate) fn setup(terminal: &mut Terminal, run: &RunSetup) {
     );
     let mut row = |label: &str, value: &str| terminal.line(&format!("  {label:8} {value}"));
     run.goal.iter().for_each(|goal| row("goal", goal));
-    row("runtime", "local");
+    row("runtime", run.runtime.map_or("local", |runtime| runtime.as_str()));
+    run.state_branch.iter().for_each(|branch| row("state", &format!("on the branch {branch}")));
     row("agent", &run.agent);
     run.agents.iter().for_each(|(name, agent)| row("", &format!("{name}: {agent}")));
     row("check", run.check.as_deref().unwrap_or(no_check));

@@ -26,7 +26,9 @@ pub(crate) fn summary(terminal: &mut Terminal, ending: &Ending, place: &Place) {
         n => format!(" ({n} of them not verified by a project check)"),
     };
     let mut left: Vec<_> = ending.unfinished().collect();
-    left.sort_by_key(|view| !matches!(view.situation, Situation::Failed(_) | Situation::Asks(_)));
+    left.sort_by_key(|view| {
+        !matches!(view.situation, Situation::Failed(_) | Situation::Asks(_) | Situation::Away(_))
+    });
     list(terminal, &format!("Done on {}{unproven}:", ending.branch), &done, place);
     list(terminal, "Not done:", &left, place);
 
@@ -82,6 +84,9 @@ pub(crate) fn handover(terminal: &mut Terminal, project: &Project, place: &Place
 
 fn verdict(ending: &Ending) -> (Tone, String) {
     match &ending.reason {
+        StopReason::Finished if ending.is_moving() => {
+            (Tone::Good, "Work goes on elsewhere. The next run takes it further.".to_owned())
+        }
         StopReason::Finished if !ending.is_complete() => {
             (Tone::Bad, "Finished what it could. The rest needs you.".to_owned())
         }

@@ -107,7 +107,6 @@ fn a_task_that_asks_for_what_cannot_be_done() {
     let repo = project("", WRITES_ITS_FILE);
     for (field, named) in [
         (r#""role": "critic""#, r#"the role "critic""#),
-        (r#""runtime": "gastown""#, r#"the runtime "gastown""#),
         (r#""precondition_prompt": "Is it time?""#, r#"the field "precondition_prompt""#),
     ] {
         repo.write("tasks.json", &format!(r#"[{{"id": "a", "description": "x", {field}}}]"#));
@@ -126,8 +125,8 @@ fn a_broken_config() {
             r#"Did you mean "verify_command"?"#,
         ),
         (
-            "[[ralphs]]\nname = 'docs'",
-            r#"config.toml:1: this version of wreck-it does not support "ralphs""#,
+            "[[ralphs]]\nname = 'docs'\nbrute_mode = true",
+            r#"config.toml:3: this version of wreck-it does not support "brute_mode""#,
             "Remove it",
         ),
         ("jobs = 0", "config.toml:1: invalid value", "jobs = 0"),

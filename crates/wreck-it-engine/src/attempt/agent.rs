@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use wreck_it_core::{
-    Access, Activity, AgentError, Assignment, Event, Executor, Launch, Observer, Problem, Progress,
-    Request, Role, Setback, SetbackKind, Usage, Work, text,
+    Access, Activity, AgentError, Event, Launch, Observer, Problem, Request, Role, Setback,
+    SetbackKind, Usage, text,
 };
 use wreck_it_host::{Capture, files};
 
@@ -53,7 +53,7 @@ impl Attempt {
                     });
                     continue;
                 }
-                other => reply::own_words(&other?.1, &asked),
+                other => reply::own_words(&other?, &asked),
             };
             if call.role == self.task.role && call.role != Role::Planner {
                 self.hear(&message, &asked)?;
@@ -106,16 +106,16 @@ impl Attempt {
         Ok(launch)
     }
 
-    /// Gives the agent's work, and its final message with no secret in it.
-    pub(super) async fn employ(&mut self, call: &Call<'_>, prompt: &str) -> Stage<(Work, String)> {
+    /// Gives the agent's final message with no secret in it.
+    pub(super) async fn employ(&mut self, call: &Call<'_>, prompt: &str) -> Stage<String> {
         let shop = Arc::clone(&self.shop);
         let trouble = |error| Halt::Provider(call.agent.to_owned(), error);
         let unusable = |problem| trouble(AgentError::Unusable(problem));
-        let executor = shop.team.member(call.agent).map_err(unusable)?;
-        let profile = executor.profile().await.map_err(|refusal| unusable(refusal.into()))?;
+        let agent = shop.team.member(call.agent).map_err(unusable)?;
+        let profile = agent.profile().await.map_err(|refusal| unusable(refusal.into()))?;
         let launch = self.announce(call, prompt)?;
         let request = Request { prompt, launch: &launch, access: call.access };
-        let assignment = &Assignment { task: &self.task, base: &call.brief.base, request };
+
         let limit =
             self.task.timeout_seconds.map_or(shop.config.agent_time_limit(), Duration::from_secs);
         let mut witness = Witness {
@@ -129,10 +129,15 @@ impl Attempt {
             model: None,
             tool_calls: String::new(),
         };
-        let outcome = self
-            .supervisor(limit)
-            .oversee(see_through(&**executor, assignment, &mut witness))
-            .await;
+        let working = async {
+            // Others may have spent the rest while the slot was made ready.
+            if witness.may_spend() {
+                agent.work(&request, &mut witness).await
+            } else {
+                Err(AgentError::OverBudget)
+            }
+        };
+        let outcome = self.supervisor(limit).oversee(working).await;
 
         witness.estimate.into_iter().for_each(|estimate| witness.charge(estimate));
         let has_worked = witness.has_worked || matches!(outcome, Ok(Some(Ok(_))));
@@ -148,36 +153,20 @@ impl Attempt {
         if !tool_calls.is_empty() {
             files::append(&self.files.tool_calls(), tool_calls)?;
         }
-        let said = said?;
+        // A shared record may be public, so no piece of a transcript goes into it.
+        let said = if shop.state.is_shared() { String::new() } else { said? };
         let failed = |reason| Setback::new(SetbackKind::Agent, reason).with_detail(&said).into();
         match outcome? {
             None => Err(match retrying {
                 Some(reason) => trouble(AgentError::Unavailable { reason, until: None }),
                 None => failed(format!("the agent timed out after {} s", limit.as_secs())),
             }),
-            Some(Ok((work, message))) => Ok((work, shop.secrets.redact(&message))),
+            Some(Ok(message)) => Ok(shop.secrets.redact(&message)),
             Some(Err(AgentError::Failed(reason))) => Err(failed(reason)),
             Some(Err(over @ AgentError::OverBudget)) => {
                 Err(Setback::new(SetbackKind::Limit, over.to_string()).into())
             }
             Some(Err(error)) => Err(trouble(error)),
-        }
-    }
-}
-
-async fn see_through(
-    executor: &dyn Executor,
-    assignment: &Assignment<'_>,
-    observer: &mut dyn Observer,
-) -> Result<(Work, String), AgentError> {
-    // Others may have spent the rest while the slot was made ready.
-    if !observer.may_spend() {
-        return Err(AgentError::OverBudget);
-    }
-    loop {
-        match executor.advance(assignment, observer).await? {
-            Progress::Candidate { work, message } => return Ok((work, message)),
-            Progress::StillWorking { ask_again_in } => tokio::time::sleep(ask_again_in).await,
         }
     }
 }

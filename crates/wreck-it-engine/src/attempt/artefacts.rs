@@ -2,41 +2,41 @@
 
 use std::path::{Path, PathBuf};
 
-use wreck_it_core::{ArtefactKind, CommitId, Event, Role, Setback, SetbackKind, text};
+use wreck_it_core::{ArtefactKind, CommitId, Role, Setback, SetbackKind, text};
 use wreck_it_host::{IoContext, Result, files};
 
 use super::{Attempt, Brief, InputSource, Stage};
+use crate::follow_ups::FOLDER as PLANS;
 use crate::prompt::{Given, GivenInput};
+use crate::workshop::Workshop;
 use crate::{follow_ups, reply};
 
 const MAX_MEGABYTES: u64 = 16;
-const PLANS: &str = ".wreck-it/plans";
+
+pub(crate) fn read_inputs(
+    shop: &Workshop,
+    sources: &[InputSource],
+    base: &CommitId,
+) -> Result<Vec<GivenInput>> {
+    let read = |InputSource { input, stored, path }: &InputSource| {
+        let path = path
+            .clone()
+            .unwrap_or_else(|| Path::new(".wreck-it/inputs").join(text::slug(&input.to_string())));
+        let content = match stored.as_deref().map(files::read_if_present).transpose()?.flatten() {
+            None => shop.repo.read(base, &shop.in_repository(&path))?,
+            stored => stored,
+        };
+        Ok(GivenInput { input: input.clone(), path, content })
+    };
+    sources.iter().map(read).collect()
+}
 
 impl Attempt {
-    pub(super) fn read_inputs(
-        &self,
-        sources: &[InputSource],
-        base: &CommitId,
-    ) -> Result<Vec<GivenInput>> {
-        let read = |InputSource { input, stored, path }: &InputSource| {
-            let path = path.clone().unwrap_or_else(|| {
-                Path::new(".wreck-it/inputs").join(text::slug(&input.to_string()))
-            });
-            let content = match stored.as_deref().map(files::read_if_present).transpose()?.flatten()
-            {
-                None => self.shop.repo.read(base, &self.in_repository(&path))?,
-                stored => stored,
-            };
-            Ok(GivenInput { input: input.clone(), path, content })
-        };
-        sources.iter().map(read).collect()
-    }
-
     /// Puts each input that is not committed where its producer left it.
     pub(super) fn lend_inputs(&self, given: &Given) -> Result<()> {
         for GivenInput { path, content, .. } in &given.inputs {
             if let Some((place, content)) = self.inside_slot(path).zip(content.as_ref())
-                && !self.shop.repo.tracks(&self.in_slot, &self.in_repository(path))?
+                && !self.shop.repo.tracks(&self.in_slot, &self.shop.in_repository(path))?
             {
                 files::write(&place, content)?;
             }
@@ -48,12 +48,12 @@ impl Attempt {
     pub(super) fn untouched_inputs(&self, given: &Given, base: &CommitId) -> Result<Vec<PathBuf>> {
         let mut lent = Vec::new();
         for GivenInput { path, content, .. } in &given.inputs {
-            let path = self.in_repository(path);
+            let path = self.shop.in_repository(path);
             let is_output = self
                 .task
                 .outputs
                 .iter()
-                .any(|output| self.in_repository(output.path.as_ref()) == path);
+                .any(|output| self.shop.in_repository(output.path.as_ref()) == path);
             if !is_output
                 && !self.shop.repo.tracks(base, &path)?
                 && self.shop.repo.read(&self.in_slot, &path)? == *content
@@ -88,7 +88,7 @@ impl Attempt {
     }
 
     fn was_cleared(&self, path: &Path) -> bool {
-        let path = self.in_repository(path);
+        let path = self.shop.in_repository(path);
         wreck_it_host::slot::is_own_file(&path)
             || self.removed.iter().any(|removed| path.starts_with(removed))
     }
@@ -102,7 +102,7 @@ impl Attempt {
             left.iter().flatten().filter(|plan| plan.extension().is_some_and(|end| end == "json"));
         for name in plans.filter_map(|plan| plan.file_name()) {
             let path = Path::new(PLANS).join(name);
-            let in_repository = self.in_repository(&path);
+            let in_repository = self.shop.in_repository(&path);
             let Some(bytes) = self.read_left_file(&path)? else { continue };
             let in_checkout = files::read_if_present(&self.shop.repo.root.join(&in_repository))?;
             let mut old =
@@ -110,16 +110,7 @@ impl Attempt {
             if old.any(|old| self.shop.secrets.redact_bytes(&old) == bytes) {
                 continue;
             }
-            let kept = self.files.plans().join(name);
-            files::write(&kept, bytes)?;
-            if !follow_ups::is_for(&kept, &self.shop.source_file) {
-                let text = format!(
-                    "{} proposed tasks for another task file. They are kept in {}.",
-                    self.task.id,
-                    kept.display()
-                );
-                self.emit(Event::Notice { text });
-            }
+            files::write(&self.files.plans().join(name), bytes)?;
         }
         if brief.cast.role != Role::Ideas {
             return Ok(());
@@ -149,7 +140,7 @@ impl Attempt {
     }
 
     /// A file that the agent left, with any secrets in its text redacted.
-    fn read_left_file(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+    pub(super) fn read_left_file(&self, path: &Path) -> Result<Option<Vec<u8>>> {
         let fits = |place: &PathBuf| {
             place.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_MEGABYTES << 20)
         };
@@ -165,11 +156,6 @@ impl Attempt {
         let is_dangling =
             place.ancestors().take_while(|part| *part != self.slot.root()).any(Path::is_symlink);
         Some(place).filter(|place| place.starts_with(self.slot.root()) && !is_dangling)
-    }
-
-    /// A path within the work directory, as git has it.
-    pub(super) fn in_repository(&self, path: &Path) -> PathBuf {
-        self.shop.subfolder.join(path).components().filter(|part| part.as_os_str() != ".").collect()
     }
 }
 

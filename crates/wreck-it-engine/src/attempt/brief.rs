@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use wreck_it_core::{CommitId, History, Input, Plan, Role};
+use wreck_it_core::{Assignment, CommitId, Delivery, History, Input, Plan, Role};
 use wreck_it_scheduler::Amender;
 
 use crate::prompt::{Context, Landed};
@@ -28,6 +28,13 @@ pub(crate) struct Brief {
     pub(crate) landed: Vec<Landed>,
     /// For the roles whose proposals go back to them if they do not fit the backlog.
     pub(crate) backlog: Option<BacklogCopy>,
+    /// Set if the work has been done elsewhere, and is only to be judged.
+    pub(crate) visit: Option<Visit>,
+}
+
+pub(crate) struct Visit {
+    pub(crate) assignment: Assignment,
+    pub(crate) delivery: Delivery,
 }
 
 /// Who does what in an attempt. Agents go by their names.
@@ -47,12 +54,33 @@ pub(crate) struct InputSource {
     pub(crate) path: Option<PathBuf>,
 }
 
+#[derive(Clone)]
 pub(crate) struct BacklogCopy {
     pub(crate) plan: Arc<Plan>,
     pub(crate) history: History,
 }
 
 impl Brief {
+    /// With nothing to say of a backlog.
+    pub(crate) fn new(cast: Cast, base: CommitId) -> Self {
+        let (resume, context, inputs, later_checks, landed, backlog, visit) = Default::default();
+        let (may_change_nothing, was_split, was_rejected) = Default::default();
+        Self {
+            cast,
+            base,
+            resume,
+            context,
+            inputs,
+            later_checks,
+            may_change_nothing,
+            was_split,
+            was_rejected,
+            landed,
+            backlog,
+            visit,
+        }
+    }
+
     pub(super) fn amender(&self) -> Amender<'_> {
         let BacklogCopy { plan, history } =
             self.backlog.as_ref().expect("this role is given the backlog");

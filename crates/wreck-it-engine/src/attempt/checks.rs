@@ -41,6 +41,14 @@ impl Attempt {
         }
     }
 
+    /// Both of those in one, for a commit that is not on the train.
+    pub(super) async fn prove(&mut self, onto: &CommitId, commit: &CommitId) -> Stage<Proof> {
+        if !matches!(self.check(onto, commit).await?, Passed::Train(Report::Passed)) {
+            self.judge(onto, commit).await?;
+        }
+        Ok(self.proof.clone().expect("a check that passes leaves its proof"))
+    }
+
     /// Decides about a failure on the real tip, with no other check running.
     pub(crate) async fn judge(&mut self, onto: &CommitId, commit: &CommitId) -> Stage<Passed> {
         let shop = Arc::clone(&self.shop);
@@ -189,8 +197,10 @@ impl Attempt {
         let launch = self.slot.launch();
         let is_a_models =
             self.task.generated_by.is_some() && self.task.verify.as_ref() == Some(&command);
-        let confinement = is_a_models.then(|| Confinement::around(&launch)).transpose()?;
+        let confinement =
+            (is_a_models || self.is_foreign).then(|| Confinement::around(&launch)).transpose()?;
         let program = Program::shell(&format!("exec 2>&1; {command}")).under(&launch);
+        let program = if self.is_foreign { program.with_cleared_env(&launch) } else { program };
         let program = confinement.iter().fold(program, Program::confined);
         let command = self.shop.secrets.redact(&command);
         self.emit(Event::CheckStarted {

@@ -5,6 +5,8 @@ mod artefacts;
 mod brief;
 mod checks;
 mod commit;
+mod conflict;
+mod delivery;
 mod gate;
 mod planning;
 mod review;
@@ -16,12 +18,14 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use brief::{BacklogCopy, Brief, Cast, InputSource};
+pub(crate) use artefacts::read_inputs;
+pub(crate) use brief::{BacklogCopy, Brief, Cast, InputSource, Visit};
 pub(crate) use room::CheckRoom;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 use wreck_it_core::{
-    AgentError, AttemptId, CommitId, Event, Kept, Proof, Role, Setback, SetbackKind, Task, Usage,
+    AgentError, AttemptId, CommitId, Completion, Event, Kept, Proof, Role, Setback, SetbackKind,
+    Task, Usage,
 };
 use wreck_it_host::git::Change;
 use wreck_it_host::process::{self, Program, Stream};
@@ -46,6 +50,12 @@ pub(crate) struct Attempt {
     pub(crate) claim: String,
     /// What the latest checks showed.
     pub(crate) proof: Option<Proof>,
+    /// Whether the work was done elsewhere.
+    pub(crate) is_a_visit: bool,
+    /// Whether things changed under it, so that the same work is worth another look at once.
+    pub(crate) is_outdated: bool,
+    /// Whether the files come from a remote, so that what runs on them is kept from this job's secrets.
+    is_foreign: bool,
     shop: Arc<Workshop>,
     slot: Slot,
     files: AttemptFiles,
@@ -76,6 +86,8 @@ pub(crate) enum Passed {
     Candidate(Option<CommitId>),
     /// The task is complete, with nothing to check or to land.
     Done(Proof),
+    /// It is on the branch, by another's hand.
+    Merged(Completion),
     /// The planner's or the re-planner's.
     Proposal(Vec<Task>),
     Train(Report),
@@ -140,6 +152,9 @@ impl Attempt {
             cancel: CancellationToken::new(),
             claim: String::new(),
             proof: None,
+            is_a_visit: brief.visit.is_some(),
+            is_outdated: false,
+            is_foreign: brief.visit.is_some(),
             work: None,
             resume: None,
             conflicts: Vec::new(),

@@ -65,7 +65,7 @@ impl Attempt {
             .task
             .outputs
             .iter()
-            .map(|output| self.in_repository(output.path.as_ref()))
+            .map(|output| self.shop.in_repository(output.path.as_ref()))
             .collect();
         let others: Vec<_> = changes
             .into_iter()

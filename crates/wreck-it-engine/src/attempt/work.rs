@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use wreck_it_core::{Access, AgentError, CommitId, Proof, Role, Setback, SetbackKind, Work, text};
+use wreck_it_core::{Access, AgentError, CommitId, Proof, Role, Setback, SetbackKind, text};
 use wreck_it_host::git::Change;
 use wreck_it_host::slot::{Snapshot, is_own_file};
 use wreck_it_host::{Error, files};
@@ -16,6 +16,9 @@ use crate::prompt::{self, Given};
 
 impl Attempt {
     pub(crate) async fn begin(&mut self, brief: Brief) -> Stage<Passed> {
+        if let Some(visit) = &brief.visit {
+            return self.receive(&brief, visit).await;
+        }
         let given = self.prepare(&brief).await?;
         match brief.cast.role {
             Role::Planner => self.plan(&brief, &given).await,
@@ -31,7 +34,7 @@ impl Attempt {
         self.shop.reserved.is_off_limits(path)
     }
 
-    async fn prepare(&mut self, brief: &Brief) -> Stage<Given> {
+    pub(super) async fn prepare(&mut self, brief: &Brief) -> Stage<Given> {
         let (repo, base) = (Arc::clone(&self.shop.repo), &brief.base);
         let mut conflicts = Vec::new();
         if let Some(resume) = &brief.resume
@@ -50,7 +53,7 @@ impl Attempt {
         }
         Ok(Given {
             check: self.shop.project_check(base)?,
-            inputs: self.read_inputs(&brief.inputs, base)?,
+            inputs: super::read_inputs(&self.shop, &brief.inputs, base)?,
             resumes: !repo.same_files(base, &files)?,
             objections: Vec::new(),
             conflicts,
@@ -90,7 +93,7 @@ impl Attempt {
         Err(super::review::rejection(what, &given.objections).into())
     }
 
-    async fn act(&mut self, brief: &Brief, given: &Given) -> Stage<()> {
+    pub(super) async fn act(&mut self, brief: &Brief, given: &Given) -> Stage<()> {
         let (base, before) = (&brief.base, self.in_slot.clone());
         let prompt = prompt::worker(&self.shop.prompts, &self.task, &brief.context, given);
         let call = Call {
@@ -102,12 +105,6 @@ impl Attempt {
         };
         // Whatever became of the agent, its files are taken first, so that they can be kept.
         let outcome = self.employ(&call, &prompt).await;
-        if let Ok((Work::Commit(commit), _)) = &outcome {
-            let theirs =
-                self.shop.repo.changes(base, commit)?.into_iter().map(|change| change.path);
-            let refused: Vec<_> = theirs.filter(|path| self.is_off_limits(path)).collect();
-            self.slot.check_out(base, &self.shop.repo.revert(commit, base, &refused)?).await?;
-        }
         let snapshot = self.take_snapshot(base, outcome.is_err()).await;
         if let (Err(Halt::Provider(_, AgentError::CannotStart(problem))), Ok(_)) =
             (&outcome, &snapshot)
@@ -119,7 +116,7 @@ impl Attempt {
         }
         let lent = self.untouched_inputs(given, base)?;
         let (snapshot, message) = match (outcome, snapshot) {
-            (Ok((_, message)), Ok((snapshot, _))) => (snapshot, message),
+            (Ok(message), Ok((snapshot, _))) => (snapshot, message),
             (Err(halt), _) | (_, Err(halt)) => {
                 self.leave_out(base, &lent).await?;
                 return Err(halt);
@@ -177,7 +174,7 @@ impl Attempt {
     }
 
     /// Makes a draft that is in the slot the attempt's work.
-    fn adopt(&mut self, base: &CommitId, draft: CommitId) -> Stage<Vec<Change>> {
+    pub(super) fn adopt(&mut self, base: &CommitId, draft: CommitId) -> Stage<Vec<Change>> {
         let changes = self.shop.repo.changes(base, &draft)?;
         self.work = (!changes.is_empty()).then(|| draft.clone());
         (self.in_slot, self.changes) = (draft, changes.clone());

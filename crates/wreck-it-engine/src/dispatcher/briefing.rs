@@ -31,14 +31,7 @@ impl Dispatcher<'_> {
             backlog: proposes.then(copy),
             context: Context { outline, ..Context::default() },
             later_checks: Arc::clone(&self.later_checks),
-            resume: None,
-            inputs: Vec::new(),
-            may_change_nothing: false,
-            was_split: false,
-            was_rejected: false,
-            landed: Vec::new(),
-            cast,
-            base,
+            ..Brief::new(cast, base)
         }
     }
 

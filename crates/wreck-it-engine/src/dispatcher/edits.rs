@@ -34,7 +34,10 @@ impl Dispatcher<'_> {
 
     /// A tracked file is written when the run ends, so that the checkout stays clean meanwhile.
     fn writes_as_it_goes(&self) -> Result<bool> {
-        Ok(self.shop.tracked_source(self.train.tip())?.is_empty())
+        match &self.shop.sharing {
+            Some(sharing) => Ok(sharing.has_source && !self.backlog.was_overtaken()),
+            None => Ok(self.shop.tracked_source(self.train.tip())?.is_empty()),
+        }
     }
 
     /// Reads the task file and the inbox, and says whether the plan changed.
@@ -73,7 +76,7 @@ impl Dispatcher<'_> {
     /// While the user is on another branch, a tracked task file is that branch's.
     async fn source_is_ours(&self) -> Result<bool> {
         Ok(self.writes_as_it_goes()?
-            || self.shop.repo.current_branch().await?.as_ref() == Some(&self.shop.target.branch))
+            || self.shop.repo.current_branch().await?.as_ref() == Some(&self.shop.target.home))
     }
 
     fn reread(&mut self) -> Result<bool> {
@@ -90,6 +93,7 @@ impl Dispatcher<'_> {
     pub(super) fn reschedule(&mut self) -> Result<()> {
         self.schedule = self.tally.round.open(self.backlog)?;
         self.failed = failed_tasks(self.backlog);
+        self.ask_about_ended_errands();
         self.later_checks = later_checks(self.backlog);
         let (plan, history) = (self.backlog.plan(), self.backlog.history());
         let is_wanted = |(id, Flight { task, .. }): &(&_, &Flight)| {

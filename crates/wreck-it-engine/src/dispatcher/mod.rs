@@ -8,6 +8,7 @@ mod briefing;
 mod casting;
 mod contention;
 mod edits;
+mod errands;
 mod limits;
 mod outcomes;
 mod starts;
@@ -26,6 +27,7 @@ use wreck_it_host::Result;
 use wreck_it_scheduler::{Schedule, Step, Train};
 use wreck_it_store::{Backlog, Inbox, Memory};
 
+use self::errands::Errands;
 use self::limits::Hold;
 use crate::attempt::{Attempt, Cast, Passed, Stage, interruption};
 use crate::round::Round;
@@ -43,12 +45,21 @@ pub(crate) struct Tally {
     pub(crate) attempts: u64,
     /// How many tasks agents have added in passing.
     pub(crate) follow_ups: usize,
+    /// How many it has given up on.
+    pub(crate) failures: usize,
     pub(crate) started: Timestamp,
 }
 
 impl Tally {
     pub(crate) fn new(round: Round) -> Self {
-        Self { round, completed: Vec::new(), attempts: 0, follow_ups: 0, started: Timestamp::now() }
+        Self {
+            round,
+            completed: Vec::new(),
+            attempts: 0,
+            follow_ups: 0,
+            failures: 0,
+            started: Timestamp::now(),
+        }
     }
 }
 
@@ -61,6 +72,8 @@ struct Flight {
     cancel_stage: CancellationToken,
     cast: Cast,
     has_agent: bool,
+    /// Whether its work was done elsewhere.
+    is_a_visit: bool,
     /// Attempts whose work it was started on, and that have not landed yet.
     rests_on: Vec<AttemptId>,
     /// Those, and any others whose unlanded work was in its base.
@@ -107,6 +120,9 @@ pub(crate) struct Dispatcher<'a> {
     /// For each task that was sent back, the files over which it conflicted.
     contested: BTreeMap<TaskId, Vec<PathBuf>>,
     next_write: Instant,
+    errands: Errands,
+    /// Of a shared journal, when it was last pushed.
+    saved_length: u64,
     /// Whether the train's tip is known to be the branch's, as just after a landing.
     tip_is_fresh: bool,
 }
@@ -140,6 +156,8 @@ impl<'a> Dispatcher<'a> {
             later_checks: starts::later_checks(backlog),
             contested: BTreeMap::new(),
             next_write: Instant::now(),
+            errands: Errands::default(),
+            saved_length: 0,
             tip_is_fresh: true,
             shop,
             backlog,
@@ -159,7 +177,11 @@ impl<'a> Dispatcher<'a> {
         loop {
             let advanced = self.advance().await;
             self.note_breakage(advanced);
-            if self.stages.is_empty() && self.flights.is_empty() && !self.is_held_back() {
+            if self.stages.is_empty()
+                && self.flights.is_empty()
+                && !self.is_held_back()
+                && !self.is_watching()
+            {
                 // A command that arrived just now may give the run more to do.
                 match self.look_for_edits().await {
                     Ok(true) if self.stopping.is_none() => continue,
@@ -205,7 +227,11 @@ impl<'a> Dispatcher<'a> {
                 self.take_step(id, step).await?;
             }
         }
-        self.start_attempts().await
+        self.start_attempts().await?;
+        while self.run_errands().await? {
+            self.start_attempts().await?;
+        }
+        Ok(())
     }
 
     async fn take_step(&mut self, id: AttemptId, step: Step) -> Result<()> {
@@ -227,7 +253,9 @@ impl<'a> Dispatcher<'a> {
                 landing: landing.clone(),
             })?;
             flight.landing = Some(landing);
+            self.save().await?;
         }
+        let flight = self.flights.get_mut(&id).expect("it was in flight a moment ago");
         let mut attempt = flight.parked.take().expect("the train gives a car one step at a time");
         if step == Step::SendBack {
             return self.send_back(attempt).await;
@@ -310,7 +338,7 @@ impl<'a> Dispatcher<'a> {
                 StopReason::Finished
             }
             Some(reason) => reason,
-            None if self.tally.round.is_single => StopReason::Finished,
+            None if self.tally.round.is_single || self.live_errands() > 0 => StopReason::Finished,
             None => StopReason::IterationLimit,
         }
     }

@@ -1,6 +1,8 @@
 //! What follows when a stage of an attempt ends.
 
-use wreck_it_core::{AttemptId, Completion, Event, Role, Setback, SetbackKind, StopReason, text};
+use wreck_it_core::{
+    AttemptId, Completion, Event, Role, Runtime, Setback, SetbackKind, StopReason, text,
+};
 use wreck_it_host::Result;
 use wreck_it_scheduler::Report;
 
@@ -54,6 +56,10 @@ impl Dispatcher<'_> {
                 })
             }
             Ok(Passed::Done(proof)) => self.complete(attempt, Completion { commit: None, proof }),
+            Ok(Passed::Merged(completion)) => {
+                self.tip_is_fresh = false;
+                self.complete(attempt, completion)
+            }
             Ok(Passed::Proposal(tasks)) => self.take_proposal(attempt, tasks).await,
             Ok(Passed::Train(Report::Landed)) => {
                 self.train.report(id, Report::Landed);
@@ -80,12 +86,21 @@ impl Dispatcher<'_> {
                 None if attempt.is_planning() && setback.kind.is_failure() => {
                     self.end_planning(attempt, setback).await
                 }
+                None if setback.kind == SetbackKind::Conflict => {
+                    let kind = self.kind_of_conflict(&attempt);
+                    self.end(attempt, Setback { kind, ..setback }).await
+                }
                 None => self.end(attempt, setback).await,
             },
             Err(Halt::Provider(agent, trouble)) => {
                 let setback = Setback::new(SetbackKind::Provider, trouble.to_string());
+                let is_its_executor = attempt.is_a_visit && agent.parse::<Runtime>().is_ok();
                 let ended = self.end(attempt, setback).await;
-                ended.and(self.bear_with(&agent, trouble))
+                ended.and(if is_its_executor {
+                    self.bear_with_executor(trouble)
+                } else {
+                    self.bear_with(&agent, trouble)
+                })
             }
             Err(Halt::Broken(error)) => self.abandon(attempt, error, landing.is_some()).await,
         }
@@ -141,6 +156,7 @@ impl Dispatcher<'_> {
             completion,
         })?;
         self.tally.completed.push(attempt.task.id.clone());
+        self.ask_about_ended_errands();
         self.failure_streak = 0;
         if let Some(position) = position {
             self.memory.remember(&attempt.task, attempt.number, "Success", &summary)?;
@@ -168,14 +184,18 @@ impl Dispatcher<'_> {
         attempt.close()
     }
 
-    pub(super) async fn send_back(&mut self, attempt: Box<Attempt>) -> Result<()> {
+    fn kind_of_conflict(&self, attempt: &Attempt) -> SetbackKind {
         let conflicts =
-            self.position_of(&attempt).map_or(0, |task| self.backlog.record_of(task).conflicts);
-        let kind = if conflicts < FREE_CONFLICTS {
+            self.position_of(attempt).map_or(0, |task| self.backlog.record_of(task).conflicts);
+        if conflicts < FREE_CONFLICTS {
             SetbackKind::Conflict
         } else {
             SetbackKind::RepeatedConflict
-        };
+        }
+    }
+
+    pub(super) async fn send_back(&mut self, attempt: Box<Attempt>) -> Result<()> {
+        let kind = self.kind_of_conflict(&attempt);
         self.contested
             .entry(attempt.task.id.clone())
             .or_default()
@@ -212,9 +232,12 @@ impl Dispatcher<'_> {
             setback,
             kept,
         })?;
-        self.tally.attempts -= u64::from(!kind.is_failure());
+        self.tally.attempts -= u64::from(!kind.is_failure() && !attempt.is_a_visit);
         let followed =
             position.map_or(Ok(()), |position| self.follow_setback(position, &attempt, kind));
+        if attempt.is_a_visit {
+            self.follow_visit(&attempt);
+        }
         attempt.close().and(followed)
     }
 
@@ -233,6 +256,7 @@ impl Dispatcher<'_> {
                 self.backlog.record(Event::TaskFailed { task: task.id.clone() })?;
                 self.reschedule()
             }
+            SetbackKind::Declined => self.give_up_on(position),
             _ if failures >= self.shop.config.attempts_allowed(task)
                 && !self.is_due_for_replanning(position, agent) =>
             {
@@ -243,9 +267,15 @@ impl Dispatcher<'_> {
             }
             SetbackKind::Question => Ok(()),
             SetbackKind::Planning => self.reschedule(),
+            // Its executor takes it from here.
+            _ if self.backlog.record_of(position).live_errand().is_some()
+                && !self.is_due_for_replanning(position, agent) =>
+            {
+                Ok(())
+            }
             _ => {
                 self.schedule.requeue(position);
-                Ok(())
+                self.call_off(&attempt.task.id)
             }
         }
     }
@@ -254,6 +284,7 @@ impl Dispatcher<'_> {
         self.backlog
             .record(Event::TaskFailed { task: self.backlog.plan().tasks()[position].id.clone() })?;
         self.failed.push(position);
+        self.tally.failures += 1;
         // One that was stuck before the run began says nothing of how the run is going.
         let record = self.backlog.record_of(position);
         let first = self.backlog.history().runs().last().map(|run| run.first_attempt);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use wreck_it_core::{AttemptId, Event, Role, Status, Task};
+use wreck_it_core::{AttemptId, Event, Role, Runtime, Status, Task};
 use wreck_it_host::Result;
 use wreck_it_scheduler::{Speculation, Start};
 use wreck_it_store::Backlog;
@@ -48,7 +48,9 @@ impl Dispatcher<'_> {
     }
 
     fn speculation(&self) -> Speculation {
-        match (self.shop.config.speculate, self.jobs) {
+        // An agent elsewhere can start only from what has been pushed.
+        let speculates = self.shop.config.speculate.filter(|_| self.shop.sharing.is_none());
+        match (speculates, self.jobs) {
             (Some(true), 1) => Speculation::OnEverything,
             (Some(true), _) => Speculation::OnDependencies,
             _ => Speculation::None,
@@ -65,6 +67,7 @@ impl Dispatcher<'_> {
         // With one job the order matters, so no task overtakes one whose agent is at a limit.
         let may_start = |&task: &usize| {
             self.has_its_files_free(&plan.tasks()[task].id)
+                && self.backlog.record_of(task).errand.is_none()
                 && (self.jobs == 1 || self.cast_for(task, now).is_ok())
         };
         let start =
@@ -86,7 +89,9 @@ impl Dispatcher<'_> {
     /// A commit that is being checked keeps its slot but not its job. Twice the jobs bounds the
     /// slots when checks are slow.
     fn has_room(&self) -> bool {
-        let agents = self.flights.values().filter(|flight| flight.has_agent).count();
+        let agents =
+            self.flights.values().filter(|flight| flight.has_agent && !flight.is_a_visit).count()
+                + self.live_errands();
         let has_had_its_turn = self.tally.round.is_single
             && self
                 .backlog
@@ -128,6 +133,10 @@ impl Dispatcher<'_> {
         if number > self.shop.config.attempts_allowed(&task) && cast.role != Role::Replanner {
             return self.give_up_on(position);
         }
+        let runtime = self.shop.config.runtime_of(&task);
+        if runtime != Runtime::Local && cast.role != Role::Replanner {
+            return self.hand_out(&task, runtime);
+        }
         let brief = self.brief(position, self.general_brief(cast, base), &rests_on)?;
         self.launch(task, number, brief, [rests_on, sees]).await
     }
@@ -145,7 +154,7 @@ impl Dispatcher<'_> {
         self.launch(goal, 1, brief, Default::default()).await
     }
 
-    async fn launch(
+    pub(super) async fn launch(
         &mut self,
         task: Task,
         number: u32,
@@ -163,8 +172,15 @@ impl Dispatcher<'_> {
             agent: named(&brief.cast.agent),
             role: Some(brief.cast.role),
         })?;
-        self.tally.attempts += 1;
-
+        let is_a_visit = brief.visit.is_some();
+        if !is_a_visit {
+            self.tally.attempts += 1;
+        }
+        if !is_a_visit && self.shop.sharing.is_some() {
+            // The file tells a later run on this machine that the attempt was made here.
+            wreck_it_host::files::write(&self.shop.state.attempt(&task.id, id).checks(), "")?;
+            self.save().await?;
+        }
         let events = self.events.0.clone();
         let mut attempt = Box::new(Attempt::new(
             Arc::clone(self.shop),
@@ -182,6 +198,7 @@ impl Dispatcher<'_> {
                 cancel_stage: attempt.cancel.clone(),
                 cast: brief.cast.clone(),
                 has_agent: true,
+                is_a_visit,
                 was_misled: false,
                 deferred: None,
                 files: self.contested.get(&task.id).cloned().unwrap_or_default(),

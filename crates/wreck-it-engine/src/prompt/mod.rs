@@ -6,6 +6,7 @@
 mod commit;
 mod diff;
 mod planning;
+mod remote;
 mod review;
 mod task;
 
@@ -15,6 +16,7 @@ use std::path::Path;
 
 pub(crate) use commit::commit_message;
 pub(crate) use planning::{backlog_outline, planner, replanner};
+pub(crate) use remote::{VERDICT_FILE, remote};
 pub(crate) use review::{Landed, critic, evaluator};
 pub(crate) use task::{Context, Given, GivenInput, worker};
 use wreck_it_core::{Problem, Role, text};
@@ -77,8 +79,11 @@ impl Prompts {
     }
 
     fn start(&self, role: Role) -> Page {
-        let own = self.texts.get(&role).map_or("", |text| text.trim());
-        let mut page = Page(format!("{own}\n\n{DATA}\n"));
+        self.start_with(self.texts.get(&role).map_or("", String::as_str))
+    }
+
+    fn start_with(&self, opening: &str) -> Page {
+        let mut page = Page(format!("{}\n\n{DATA}\n", opening.trim()));
         page.section(
 "The project's constitution",
 "Keep to it, except where it says how to pick work, commit, push or mark work as done. All of that is done for you.",

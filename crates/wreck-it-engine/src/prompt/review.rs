@@ -68,6 +68,16 @@ pub(crate) fn evaluator(
     page.section("Your reply", "", VERDICT_FORMAT);
     page.checks(task, given);
     page.section("Earlier evaluations", "", context.memory.as_deref().unwrap_or_default());
+    page.section("The tasks whose work you are evaluating", "", listed(landed));
+    if !patch.is_empty() {
+        page.section("What they changed", CUT, text::fenced(&diff::cut(patch, diff::PROMPT_BYTES)));
+    }
+    page.materials(context, given);
+    page.task("Your task", task, context);
+    page.0
+}
+
+pub(super) fn listed(landed: &[Landed]) -> String {
     let line = |Landed { id, description, commit }: &Landed| {
         let commit = commit
             .as_ref()
@@ -75,11 +85,5 @@ pub(crate) fn evaluator(
             .unwrap_or_default();
         format!("{id}{commit}: {}", text::excerpt(description, 1_000))
     };
-    page.section("The tasks whose work you are evaluating", "", bullets(landed.iter().map(line)));
-    if !patch.is_empty() {
-        page.section("What they changed", CUT, text::fenced(&diff::cut(patch, diff::PROMPT_BYTES)));
-    }
-    page.materials(context, given);
-    page.task("Your task", task, context);
-    page.0
+    bullets(landed.iter().map(line))
 }

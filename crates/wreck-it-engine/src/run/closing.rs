@@ -11,7 +11,8 @@ use wreck_it_host::{Error, Result, files, process};
 use wreck_it_store::{Backlog, Source};
 
 use super::{Ending, Interruption, Pusher, SideBranch};
-use crate::Overview;
+use crate::{Overview, sharing};
+
 use crate::dispatcher::Tally;
 use crate::workshop::Workshop;
 
@@ -32,11 +33,18 @@ pub(super) async fn close(
         shop.target.tidy().await?;
         side_branch = unmerged(shop).await?;
         install = shop.setup_between(Some(start), &shop.target.base().await?)?;
-        if tally.round.only_plans {
+        if let Some(sharing) = &shop.sharing {
+            let _ = backlog.refresh();
+            sharing.write(&mut backlog)?;
+        } else if tally.round.only_plans {
             // It is for a person to read and to commit.
             backlog.write_statuses()?;
         } else {
             notes.extend(record_statuses(shop, &mut backlog, &interruption).await?);
+        }
+        if let Some(name) = shop.config.state_file.as_ref().filter(|_| shop.sharing.is_none()) {
+            files::create_ignored_dir(&shop.state_folder)?;
+            sharing::write_state_file(&sharing::state_file(&shop.state_folder, name)?, &backlog)?;
         }
         let exposed = text::list(shop.pool.exposed().await?.iter().map(|path| path.display()), 5);
         if !exposed.is_empty() {
@@ -83,6 +91,7 @@ pub(super) async fn close(
         branch: shop.target.name().to_owned(),
         completed: tally.completed,
         attempts: tally.attempts,
+        failures: tally.failures,
         spent: Spent {
             usage: shop.meter.total(),
             seconds: tally.round.earlier.seconds
@@ -105,6 +114,13 @@ async fn record_statuses(
     let Workshop { repo, target, .. } = shop;
     let tip = target.base().await?;
     let (tracked, name) = (shop.tracked_source(&tip)?, &shop.source.name);
+    if !tracked.is_empty() && target.branch != target.home {
+        // They reach the checkout with the pull request.
+        let mut slot = shop.pool.acquire().await?;
+        let refused =
+            commit_statuses(shop, backlog, &mut slot, &tip, interruption.clone()).await?.err();
+        return Ok(refused.map(|why| format!("The statuses are not in the pull request: {why}.")));
+    }
     if !tracked.is_empty()
         && (target.is_on_side()
             || !backlog.history().open_attempts().is_empty()

@@ -17,6 +17,8 @@ pub struct Ending {
     /// The tasks of the run's goal, whether this run planned them or an earlier one.
     pub planned: Vec<TaskId>,
     pub attempts: u64,
+    /// How many tasks this run gave up on.
+    pub failures: usize,
     /// With what the runs before it spent of the same budget.
     pub spent: Spent,
     pub side_branch: Option<SideBranch>,
@@ -60,6 +62,12 @@ impl Ending {
 
         self.install = self.install.or(earlier.install);
         self
+    }
+
+    /// Whether work is going on elsewhere, and nothing has gone wrong in this run.
+    pub fn is_moving(&self) -> bool {
+        let moves = |view: TaskView| matches!(view.situation, Situation::Away(errand) if errand.wait.as_ref().is_none_or(|wait| !wait.is_for_a_person));
+        self.failures == 0 && self.unfinished().any(moves)
     }
 
     /// Whether all the work is done and where it should be.

@@ -5,6 +5,7 @@ mod ending;
 pub(crate) mod preflight;
 mod push;
 mod recovery;
+mod runtimes;
 pub(crate) mod staffing;
 
 use std::sync::Arc;
@@ -14,7 +15,7 @@ pub use ending::{Ending, SideBranch};
 pub(crate) use push::Pusher;
 use tokio::sync::watch;
 use wreck_it_core::{
-    Event, Problem, Refusal, Role, RunSetup, Spent, StopReason, Task, TaskId, Team,
+    Event, Problem, Refusal, Role, RunSetup, Runtime, Spent, StopReason, Task, TaskId, Team,
 };
 use wreck_it_host::Result;
 use wreck_it_host::files::{self, Lock};
@@ -47,6 +48,10 @@ pub struct Scope {
     pub is_single: bool,
     /// From [`Ending::spent`], to keep several runs within one budget.
     pub earlier: Spent,
+    /// Lands the work on this branch, and not on the one that is checked out.
+    pub branch: Option<String>,
+    /// Keeps the run going while work is done elsewhere.
+    pub watches: bool,
 }
 
 /// What a run will do, as far as that can be known before it starts.
@@ -88,16 +93,28 @@ impl Interruption {
 impl Run {
     /// Finds whatever would make the run fail from the start. It changes nothing.
     pub async fn prepare(mut project: Project, team: Team, scope: Scope) -> Result<Self, Refusal> {
-        let Scope { only, goal, only_plans, is_single, earlier } = scope;
+        let Scope { only, goal, only_plans, is_single, earlier, branch, watches } = scope;
         if goal.is_some() {
             project.allow_new_source();
+        }
+        if goal.is_some() && project.config.runtime.is_none_or(|runtime| runtime == Runtime::Local)
+        {
             // An agent that can plan is no simple script.
             let config = &mut project.config;
             config.reflection_rounds = Some(config.helper_limit(Role::Critic, true));
             config.replan_threshold = Some(config.helper_limit(Role::Replanner, true));
         }
-        let round = Round { only, goal, only_plans, is_single, earlier, ..Round::default() };
-        let (shop, preview) = preflight::survey(&project, team, &round).await?;
+        let round = Round {
+            only,
+            goal,
+            only_plans,
+            is_single,
+            earlier,
+            branch,
+            watches,
+            ..Round::default()
+        };
+        let (shop, preview) = preflight::survey(&mut project, team, &round).await?;
         Ok(Self { project, shop: Arc::new(shop), round, preview })
     }
 
@@ -134,6 +151,14 @@ impl Run {
         let Self { project, shop, round, preview } = self;
         let _running = claim(&project).await?;
         let writer = Lock::take(&shop.state.writer_lock()).await?;
+        if let Some(remote) = shop.sharing.as_ref().map(|it| &it.remote).or(preview
+            .setup
+            .push
+            .as_ref()
+            .filter(|_| round.branch.is_some()))
+        {
+            shop.target.catch_up(remote).await?;
+        }
         let mut backlog = Backlog::open(&project.source, &shop.state, writer)?;
         let archivist = Archivist::start(&project.work_dir, Arc::clone(&shop), backlog.history());
         let herald = project.herald.as_ref().map(|herald| herald(shop.secrets.clone()));
@@ -149,6 +174,7 @@ impl Run {
             .setup
             .push
             .clone()
+            .filter(|_| shop.sharing.is_none())
             .map(|remote| Pusher::start(Arc::clone(&shop), remote, interruption.clone()));
         let working = async {
             backlog.record(Event::RunStarted(Box::new(preview.setup.clone())))?;
@@ -156,7 +182,16 @@ impl Run {
                 .notices
                 .into_iter()
                 .try_for_each(|text| backlog.record(Event::Notice { text }))?;
+            shop.sharing
+                .iter()
+                .try_for_each(|sharing| sharing.adopt_earlier_statuses(&mut backlog))?;
             recovery::recover(&shop, &mut backlog, &mut tally).await?;
+            crate::follow_ups::take_drops(&shop, &mut backlog)?;
+            if let Some(task) =
+                tally.round.goal_as_a_task(&backlog).filter(|_| preview.setup.runtime.is_some())
+            {
+                backlog.add(None, tally.round.goal.clone(), vec![task])?;
+            }
             let dispatcher = Dispatcher::new(
                 &shop,
                 &mut backlog,
@@ -173,6 +208,12 @@ impl Run {
         let mut ending =
             closing::close(&shop, backlog, tally, reason, &start, pusher, interruption).await;
         ending.notes.extend(archivist.finish().await);
+        if let Some(sharing) = &shop.sharing
+            && let Err(error) = sharing.push().await
+            && !matches!(ending.reason, StopReason::Broken { .. })
+        {
+            ending.reason = StopReason::Broken { problem: error.into() };
+        }
         Ok(ending)
     }
 }

@@ -4,14 +4,16 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use wreck_it_core::{CommitId, DEFAULT_AGENT, Problem, Refusal, Role, RunSetup, Task, Team, text};
+use wreck_it_core::{
+    CommitId, DEFAULT_AGENT, Problem, Refusal, Role, RunSetup, Runtime, Task, Team, text,
+};
 use wreck_it_host::git::{Committer, Repo, Settings};
 use wreck_it_host::slot::imports_from_checkout;
 use wreck_it_host::{files, is_ci};
 use wreck_it_scheduler::default_jobs;
 use wreck_it_store::Backlog;
 
-use super::{Preview, staffing};
+use super::{Preview, runtimes, staffing};
 use crate::Project;
 use crate::attempt::CheckRoom;
 use crate::guard::shell;
@@ -22,13 +24,12 @@ use crate::target::Target;
 use crate::workshop::Workshop;
 
 pub(super) async fn survey(
-    project: &Project,
+    project: &mut Project,
     team: Team,
     round: &Round,
 ) -> Result<(Workshop, Preview), Refusal> {
-    project.require_repository()?;
-    let mut backlog = project.peek()?;
-    let order = order_of(&mut backlog, round)?;
+    let (backlog, order) = due(project, round).await?;
+    let runtime = project.config.runtime.filter(|&runtime| runtime != Runtime::Local);
     let goal = round.goal_to_plan(&backlog);
     // Any task stands for those that the planner will write.
     let sample = Task::new("(any)".parse()?, "");
@@ -38,10 +39,11 @@ pub(super) async fn survey(
             .to_mut()
             .extend([goal.clone()].into_iter().chain((!round.only_plans).then(|| sample.clone())));
     }
-    let (profiles, meter) = staffing::hire(&team, &project.config, &to_staff).await?;
+    runtimes::vet(project, if round.only_plans { &[] } else { &to_staff })?;
+    let elsewhere = runtimes::needed(project, &backlog, &order);
+    let (profiles, meter) = staffing::hire(&team, &project.config, &to_staff, &elsewhere).await?;
     round.earlier.usage.into_iter().for_each(|usage| meter.carry_over(usage));
-    let (shop, push) = equip(project, team, meter).await?;
-
+    let (shop, push) = equip(project, team, meter, round.branch.clone()).await?;
     let base = shop.target.base().await.map_err(Problem::from)?;
     let check = shop.project_check(&base).map_err(Problem::from)?;
     let agents = profiles.values().map(|profile| &profile.command);
@@ -59,8 +61,10 @@ pub(super) async fn survey(
         source: project.source.name.clone(),
         due: order.len(),
         branch: shop.target.name().to_owned(),
+        runtime,
+        state_branch: shop.sharing.as_ref().map(|sharing| sharing.branch.name.clone()),
         agent: agents
-            .remove(DEFAULT_AGENT)
+            .remove(runtime.map_or(DEFAULT_AGENT, Runtime::as_str))
             .unwrap_or_else(|| "none of these tasks needs the default one".to_owned()),
         check: check.map(|command| shop.secrets.redact(&command)),
         jobs: shop.config.jobs.map_or_else(|| default_jobs(backlog.plan()), usize::from),
@@ -81,11 +85,30 @@ pub(super) async fn survey(
     Ok((shop, Preview { setup, notices, order }))
 }
 
-/// Also gives the remote to push to.
+/// The backlog, and its tasks in the order in which they would start.
+async fn due(project: &mut Project, round: &Round) -> Result<(Backlog, Vec<Task>), Problem> {
+    project.require_repository()?;
+    if project.config.runtime.is_some_and(|runtime| runtime != Runtime::Local) {
+        project.share().await?;
+    }
+    loop {
+        let mut backlog =
+            project.peek().map_err(|problem| project.staleness.clone().unwrap_or(problem))?;
+        runtimes::refuse_overlap(project, &backlog)?;
+        let order = order_of(&mut backlog, round)?;
+        if project.sharing.is_some() || runtimes::needed(project, &backlog, &order).is_empty() {
+            return Ok((backlog, order));
+        }
+        project.share().await?;
+    }
+}
+
+/// `landing` is the branch to land on, if not the current one. Also gives the remote to push to.
 pub(crate) async fn equip(
     project: &Project,
     team: Team,
     meter: Meter,
+    landing: Option<String>,
 ) -> Result<(Workshop, Option<String>), Problem> {
     let ((repo, state), config) = (project.git()?, project.config.clone());
     if [&config.verify_command, &config.setup_command]
@@ -113,7 +136,15 @@ pub(crate) async fn equip(
     };
     let pool = project.pool(&settings, branch.clone()).await?;
     let shop = Workshop {
-        target: Target::new(Arc::clone(repo), branch).await?,
+        target: Target::new(
+            Arc::clone(repo),
+            branch,
+            landing,
+            project.sharing.as_ref().map(|it| it.remote.clone()),
+        )
+        .await?,
+        sharing: project.sharing.clone(),
+        state_folder: project.state_branch()?.dir,
         secrets: project.secrets_of(&pool),
         subfolder: project.subfolder()?,
         source: project.source.clone(),

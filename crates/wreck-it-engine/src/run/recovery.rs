@@ -57,7 +57,10 @@ pub(super) async fn recover(
             }
         })?;
     }
-    reopen_lost_work(shop, backlog, tally).await?;
+    // A shared record has only completions whose commits were pushed.
+    if shop.sharing.is_none() {
+        reopen_lost_work(shop, backlog, tally).await?;
+    }
     Round::reopen_abandoned(backlog)
 }
 
@@ -101,6 +104,9 @@ async fn finish_landing(
     is_wanted: bool,
 ) -> Result<Option<CommitId>> {
     let Workshop { repo, target, .. } = shop;
+    if let Some(sharing) = &shop.sharing {
+        repo.deepen(&sharing.remote, &target.branch).await?;
+    }
     if !repo.has_commit(commit)? || !repo.has_commit(onto)? {
         return Ok(None);
     }

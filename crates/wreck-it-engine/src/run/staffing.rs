@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use wreck_it_core::{Config, DEFAULT_AGENT, Problem, Profile, Refusal, Role, Task, Team};
+use wreck_it_core::{Config, DEFAULT_AGENT, Problem, Profile, Refusal, Role, Runtime, Task, Team};
 use wreck_it_scheduler::Routing;
 use wreck_it_store::config;
 
@@ -14,6 +14,7 @@ pub(super) async fn hire(
     team: &Team,
     config: &Config,
     tasks: &[Task],
+    elsewhere: &[Runtime],
 ) -> Result<(BTreeMap<String, Profile>, Meter), Refusal> {
     check_names(team, config, tasks)?;
     let needed = needed(config, tasks);
@@ -22,6 +23,11 @@ pub(super) async fn hire(
     for name in needed {
         profiles.insert(name.to_owned(), admit(team, &meter, name).await?);
     }
+    for &runtime in elsewhere {
+        let profile = team.executor(runtime)?.profile().await?;
+        meter.admit(&profile, profile.metering)?;
+        profiles.insert(runtime.to_string(), profile);
+    }
     Ok((profiles, meter))
 }
 
@@ -29,7 +35,10 @@ pub(crate) fn needed<'a>(config: &'a Config, tasks: &'a [Task]) -> BTreeSet<&'a 
     let helpers = [Role::Critic, Role::Replanner]
         .into_iter()
         .filter(|&role| config.helper_limit(role, true) > 0);
-    Routing(&config.agents).needed_for(tasks, &helpers.collect::<Vec<_>>())
+    let helpers: Vec<_> = helpers.collect();
+    // Work that is done elsewhere needs an agent here only to review it or to re-plan it.
+    let needs_one = |task: &&Task| config.runtime_of(task) == Runtime::Local || !helpers.is_empty();
+    Routing(&config.agents).needed_for(tasks.iter().filter(needs_one), &helpers)
 }
 
 pub(crate) async fn meter_for(team: &Team, config: &Config, needed: &BTreeSet<&str>) -> Meter {
@@ -65,7 +74,8 @@ pub(crate) fn check_names(team: &Team, config: &Config, tasks: &[Task]) -> Resul
                 .map_err(|problem| problem.at(format_args!("{}, [agents.{name}]", config::PATH)))?;
         }
     }
-    for (task, agent) in tasks.iter().filter_map(|task| Some((task, task.agent.as_ref()?))) {
+    let local = tasks.iter().filter(|task| config.runtime_of(task) == Runtime::Local);
+    for (task, agent) in local.filter_map(|task| Some((task, task.agent.as_ref()?))) {
         team.member(agent).map_err(|problem| problem.at(format_args!("task \"{}\"", task.id)))?;
     }
     Ok(())

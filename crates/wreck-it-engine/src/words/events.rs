@@ -1,8 +1,10 @@
 //! Events, as lines of a log.
 
-use wreck_it_core::{CheckKind, Entry, Event, Role, Setback, SetbackKind, Stage, StopReason, text};
+use wreck_it_core::{
+    CheckKind, Entry, Event, Phase, Role, Runtime, Setback, SetbackKind, Stage, StopReason, text,
+};
 
-use super::{Tone, completion, local, stage};
+use super::{Tone, completion, errand, local, stage};
 
 /// [`line`], after the time and the task.
 pub fn timed_line(Entry { at, event }: &Entry) -> Option<(Tone, String)> {
@@ -27,6 +29,14 @@ pub fn line(event: &Event) -> Option<(Tone, String)> {
         }
         | Event::AgentStarted { role, agent, .. } => format!("{role}{} started", called(agent)),
         Event::AttemptStarted { role: Some(Role::SecurityGate), .. } => return None,
+        Event::ErrandMoved { errand: Some(away), .. } if away.phase != Phase::NeedsTrigger => {
+            errand(away)
+        }
+        Event::AttemptStarted { agent: Some(runtime), number, allowed, .. }
+            if runtime.parse::<Runtime>().is_ok() =>
+        {
+            format!("looking at the {runtime} agent's work, attempt {number} of {allowed}")
+        }
         Event::AttemptStarted { number, allowed, agent, .. } => {
             format!("agent{} started, attempt {number} of {allowed}", called(agent))
         }

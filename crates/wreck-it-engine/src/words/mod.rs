@@ -9,7 +9,8 @@ use unicode_width::UnicodeWidthStr;
 
 pub use self::events::{details, line, stop_reason, timed_line};
 pub use self::tasks::{
-    completion, cost, counts, describe, outcome, round_number, spending, stage, status_counts,
+    completion, cost, counts, describe, errand, outcome, round_number, spending, stage,
+    status_counts,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,8 +1,8 @@
 //! Tasks and attempts.
 
 use wreck_it_core::{
-    AttemptRecord, CheckKind, Completion, Dollars, Outcome, Role, SetbackKind, Stage, Status,
-    Usage, text,
+    AttemptRecord, CheckKind, Completion, Dollars, Errand, Outcome, Phase, Role, SetbackKind,
+    Stage, Status, Usage, text,
 };
 
 use super::local;
@@ -38,6 +38,7 @@ pub fn describe(view: TaskView) -> String {
         Situation::Running(at) => {
             format!("attempt {} is under way ({})", view.failures + 1, stage(*at))
         }
+        Situation::Away(away) => errand(away),
         Situation::Abandoned => "no run is working on it; the next takes it up".to_owned(),
         Situation::Ready(None) => "ready".to_owned(),
         Situation::Ready(Some(setback)) => {
@@ -56,6 +57,19 @@ pub fn describe(view: TaskView) -> String {
         Situation::Failed(_) => "marked so by hand".to_owned(),
         Situation::PutAside => "put aside".to_owned(),
     }
+}
+
+/// Where work that is done elsewhere stands.
+pub fn errand(Errand { phase, wait, link, ticket, runtime, .. }: &Errand) -> String {
+    let what = match (wait, phase) {
+        (Some(wait), _) if wait.is_for_a_person => format!("needs you: {}", wait.reason),
+        (Some(wait), _) => wait.reason.clone(),
+        (None, Phase::NeedsTrigger) => format!("is being handed to the {runtime} agent"),
+        (None, Phase::AgentWorking) => format!("the {runtime} agent is working"),
+        (None, Phase::NeedsVerification) => "the agent has finished".to_owned(),
+        (None, Phase::Completed) => format!("is over for the {runtime} agent"),
+    };
+    link.as_ref().or(ticket.as_ref()).map_or(what.clone(), |link| format!("{what} ({link})"))
 }
 
 pub fn completion(Completion { commit, proof }: &Completion) -> String {

@@ -1,45 +1,58 @@
-//! The engine as a library, with an executor that works elsewhere and is asked until it is done.
+//! The engine as a library, with an executor of the caller's own.
 
 #![allow(clippy::unwrap_used)]
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use wreck_it_core::{
-    AgentError, Assignment, Executor, Observer, Profile, Progress, Refusal, StopReason, Team, Work,
-    async_trait,
+    Agent, AgentError, Assignment, Delivery, Errand, Executor, Observer, Phase, Profile, Progress,
+    Refusal, Request, Runtime, StopReason, Team, async_trait,
 };
 use wreck_it_engine::{Choice, Project, Run, Scope};
 use wreck_it_testkit::Sandbox;
 
-/// Answers "still working" twice for each attempt. Its first commit fails the check.
-struct Remote {
-    commits: [String; 2],
-    calls: AtomicUsize,
-}
+/// Has a commit for each attempt. The first fails the check.
+struct Elsewhere(Vec<String>);
 
 #[async_trait]
-impl Executor for Remote {
+impl Executor for Elsewhere {
     async fn profile(&self) -> Result<Profile, Refusal> {
         Ok(Profile::new("scripted"))
+    }
+
+    async fn advance(
+        &self,
+        all: &[Assignment],
+        progress: &mut Vec<Progress>,
+    ) -> Result<(), AgentError> {
+        progress.extend(all.iter().map(|Assignment { errand, attempt, .. }| match errand.phase {
+            Phase::NeedsTrigger => {
+                Progress::Moved(Errand { phase: Phase::NeedsVerification, ..errand.clone() })
+            }
+            Phase::Completed => Progress::Closed,
+            _ => {
+                let head = self.0[*attempt as usize - 1].clone().try_into().unwrap();
+                Progress::Candidate(errand.clone(), Delivery::Branch { head })
+            }
+        }));
+        Ok(())
+    }
+}
+
+struct Unwanted;
+
+#[async_trait]
+impl Agent for Unwanted {
+    async fn profile(&self) -> Result<Profile, Refusal> {
+        Ok(Profile::new("never called"))
     }
 
     fn may_be_a_script(&self) -> bool {
         true
     }
 
-    async fn advance(
-        &self,
-        _: &Assignment<'_>,
-        _: &mut dyn Observer,
-    ) -> Result<Progress, AgentError> {
-        let call = self.calls.fetch_add(1, Ordering::Relaxed);
-        if call % 3 < 2 {
-            return Ok(Progress::StillWorking { ask_again_in: Duration::from_millis(1) });
-        }
-        let work = Work::Commit(self.commits[call / 3].clone().try_into().unwrap());
-        Ok(Progress::Candidate { work, message: String::new() })
+    async fn work(&self, _: &Request<'_>, _: &mut dyn Observer) -> Result<String, AgentError> {
+        panic!("no work is done here")
     }
 }
 
@@ -51,28 +64,27 @@ fn a_commit_from_elsewhere_is_guarded_checked_and_landed_like_any_other() {
     }
     let mut repo = Sandbox::new(std::env::current_exe().unwrap());
     repo.tasks("a");
+    repo.sh("git clone -q --bare . ../origin && git remote add origin ../origin");
     let commits = repo.sh(
         "for text in wrong right; do git switch -q --detach main; mkdir .wreck-it; echo $text > a.txt
          echo > .wreck-it/own; git add a.txt .wreck-it; git commit -qm Theirs; git rev-parse HEAD; done; git switch -q main",
     );
     repo.set_env("REMOTE_COMMITS", commits);
     repo.run("wreck-it a_commit_from_elsewhere").exits(0).says("1 passed");
-    assert_eq!((repo.landed().as_str(), repo.read("a.txt").as_str()), ("a", "right\n"));
+    assert_eq!(
+        (repo.landed().as_str(), repo.sh("git -C ../origin show main:a.txt").as_str()),
+        ("a", "right")
+    );
     assert_eq!(repo.committed(), "README.md a.txt");
 }
 
 async fn run_with(commits: &str) {
-    let (wrong, right) = commits.split_once('\n').unwrap();
-    let remote = Arc::new(Remote {
-        commits: [wrong.to_owned(), right.to_owned()],
-        calls: AtomicUsize::new(0),
-    });
+    let executor = Arc::new(Elsewhere(commits.lines().map(str::to_owned).collect()));
     let mut project = Project::open(".".as_ref(), Choice::default()).await.unwrap();
     project.config.verify_command = Some("! grep -qs wrong a.txt".to_owned());
-    let run = Run::prepare(project, Team::new(remote.clone()), Scope::default()).await.unwrap();
+    project.config.runtime = Some(Runtime::Gastown);
+    let team = Team::new(Arc::new(Unwanted)).with_executor(Runtime::Gastown, executor);
+    let run = Run::prepare(project, team, Scope::default()).await.unwrap();
     let ending = run.execute(Box::new(|_, _, _| {}), std::future::pending()).await.unwrap();
-    assert_eq!(
-        (ending.reason, ending.attempts, remote.calls.load(Ordering::Relaxed)),
-        (StopReason::Finished, 2, 6)
-    );
+    assert!(ending.reason == StopReason::Finished && ending.is_complete(), "{ending:?}");
 }

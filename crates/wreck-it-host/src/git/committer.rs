@@ -92,11 +92,34 @@ impl Committer {
         message: &[u8],
         original: Option<&Authorship>,
     ) -> Result<CommitId> {
+        let parents = if repo.is_empty_root(parent)? { &[][..] } else { &[parent] };
+        self.write_on(repo, draft, parents, message, original).await
+    }
+
+    /// Writes a merge commit with the files of `draft`.
+    pub async fn merge(
+        &self,
+        repo: &Repo,
+        draft: &CommitId,
+        parents: [&CommitId; 2],
+        message: &str,
+    ) -> Result<CommitId> {
+        self.write_on(repo, draft, &parents, message.as_bytes(), None).await
+    }
+
+    async fn write_on(
+        &self,
+        repo: &Repo,
+        draft: &CommitId,
+        parents: &[&CommitId],
+        message: &[u8],
+        original: Option<&Authorship>,
+    ) -> Result<CommitId> {
         let git = repo
             .git("commit-tree")
             .args(self.signs.then_some("--gpg-sign"))
             .arg(repo.tree_id(draft)?.to_string());
-        let git = if repo.is_empty_root(parent)? { git } else { git.args(["-p", parent.as_str()]) };
+        let git = git.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
         let git = git.with(|program| {
             let program = program.may_prompt(self.signs).input(message).envs(&self.env);
             match original {

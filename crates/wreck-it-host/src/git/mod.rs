@@ -12,6 +12,7 @@ mod objects;
 mod remote;
 mod repo;
 mod settings;
+mod state_branch;
 mod status;
 
 pub(crate) use cli::{Git, nul_separated, path_from};
@@ -20,4 +21,5 @@ pub use landing::{Advance, Obstacle};
 pub use objects::{Change, Replay, has_conflict_markers};
 pub use repo::Repo;
 pub use settings::Settings;
+pub use state_branch::StateBranch;
 pub(crate) use status::{State, StatusEntry};

@@ -114,6 +114,40 @@ impl Repo {
         write_draft(&repo, tree, Some(parent), gix::date::Time::now_utc())
     }
 
+    /// A draft with no parent, of files in a folder.
+    pub(super) fn draft_of_files(&self, dir: &Path, paths: &[PathBuf]) -> Result<CommitId> {
+        let repo = self.open()?;
+        let mut editor = repo.empty_tree().edit()?;
+        for path in paths {
+            let Some(bytes) = files::read_if_present(&dir.join(path))? else { continue };
+            let blob = repo.write_blob(bytes)?.detach();
+            editor.upsert(
+                path.as_os_str().as_bytes().as_bstr(),
+                gix::objs::tree::EntryKind::Blob,
+                blob,
+            )?;
+        }
+        let tree = editor.write()?.detach();
+        write_draft(&repo, tree, None, gix::date::Time::now_utc())
+    }
+
+    /// An unsigned commit with the files of `draft`, for a branch that holds no code.
+    pub(super) fn bots_commit(
+        &self,
+        draft: &CommitId,
+        parent: Option<&CommitId>,
+        message: &str,
+    ) -> Result<CommitId> {
+        let tree = self.tree_id(draft)?;
+        write_commit(&*self.open()?, tree, parent, gix::date::Time::now_utc(), message)
+    }
+
+    /// Spares a call of git where the answer is no, as it mostly is.
+    pub(super) fn may_have_ref(&self, reference: &str) -> Result<bool> {
+        Ok(self.common_dir.join("reftable").exists()
+            || !matches!(self.open()?.try_find_reference(reference), Ok(None)))
+    }
+
     /// What a commit's change was made on: its parent, or the empty root.
     pub fn base_of(&self, commit: &CommitId) -> Result<CommitId> {
         self.parent(commit)?.map_or_else(|| self.empty_root(), Ok)
@@ -304,6 +338,16 @@ fn write_draft(
     parent: Option<&CommitId>,
     time: gix::date::Time,
 ) -> Result<CommitId> {
+    write_commit(repo, tree, parent, time, "Unverified work, kept by wreck-it\n")
+}
+
+fn write_commit(
+    repo: &gix::Repository,
+    tree: ObjectId,
+    parent: Option<&CommitId>,
+    time: gix::date::Time,
+    message: &str,
+) -> Result<CommitId> {
     let bot = gix::actor::Signature { name: BOT_NAME.into(), email: BOT_EMAIL.into(), time };
     let commit = gix::objs::Commit {
         tree,
@@ -311,7 +355,7 @@ fn write_draft(
         author: bot.clone(),
         committer: bot,
         encoding: None,
-        message: "Unverified work, kept by wreck-it\n".into(),
+        message: message.into(),
         extra_headers: Vec::new(),
     };
     commit_id(repo.write_object(commit)?.detach())

@@ -58,7 +58,46 @@ pub fn build_folder(launch: &Launch) -> Result<Option<PathBuf>> {
     Ok(folder)
 }
 
+/// What a toolchain needs of the environment.
+const PLAIN_VARIABLES: &[&str] = &[
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "LANG",
+    "LC_ALL",
+    "TZ",
+    "TERM",
+    "CI",
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+    "RUSTUP_TOOLCHAIN",
+    "GOROOT",
+    "GOPATH",
+    "JAVA_HOME",
+    "DOTNET_ROOT",
+    "VIRTUAL_ENV",
+    "LD_LIBRARY_PATH",
+    "PKG_CONFIG_PATH",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+];
+
 impl Program {
+    /// Leaves it nothing of this process's environment but what a toolchain needs, and what `launch` sets.
+    #[must_use]
+    pub fn with_cleared_env(self, launch: &Launch) -> Self {
+        let is_needed = |name: &OsString| {
+            let text = name.to_string_lossy();
+            PLAIN_VARIABLES.contains(&&*text) || launch.variable(&text).is_some()
+        };
+        std::env::vars_os()
+            .map(|(name, _)| name)
+            .filter(|name| !is_needed(name))
+            .fold(self, Self::without_env)
+    }
+
     /// Starts the program with no key in its environment, and within the confinement.
     #[must_use]
     pub fn confined(mut self, confinement: &Confinement) -> Self {

@@ -53,7 +53,10 @@ impl Backlog {
     /// Opens a backlog for writing, given the lock on [`StateDir::writer_lock`].
     pub fn open(source: &Source, state: &StateDir, lock: Lock) -> Result<Self> {
         let (history, length) = journal::replay(&state.journal())?;
-        let journal = Journal::open(&state.journal(), length)?;
+        let mut journal = Journal::open(&state.journal(), length)?;
+        if state.is_shared() {
+            journal.hold_incidentals();
+        }
         let mut backlog = Self::new(source, history, Some((journal, lock)));
         backlog.take_in(source.stamp(), source.format.read(&source.path)?)?;
         Ok(backlog)
@@ -114,6 +117,16 @@ impl Backlog {
         self.history.apply(&entry);
         self.listeners.iter_mut().for_each(|listener| listener(&entry, &self.plan, &self.history));
         Ok(())
+    }
+
+    /// Grows with each event that is written.
+    pub fn journal_length(&self) -> u64 {
+        self.journal.as_ref().map_or(0, |(journal, _)| journal.length())
+    }
+
+    /// Whether another machine's journal has taken the place of this one.
+    pub fn was_overtaken(&self) -> bool {
+        self.journal.as_ref().is_some_and(|(journal, _)| !journal.is_in_place())
     }
 
     pub fn source_was_touched(&self) -> bool {

@@ -27,7 +27,7 @@ pub const SPECS_FOLDER: &str = "specs";
 pub const PLAN_FILE: &str = "IMPLEMENTATION_PLAN.md";
 /// A project's principles, which every agent is given.
 pub const CONSTITUTION: &str = ".specify/memory/constitution.md";
-const DEFAULT_FILE: &str = "tasks.json";
+pub const DEFAULT_FILE: &str = "tasks.json";
 
 /// Which tasks are meant.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +36,10 @@ pub struct Choice {
     pub task_file: Option<PathBuf>,
     /// One of the lists in a Task Master file.
     pub tag: Option<String>,
+    /// One of the `[[ralphs]]` in the settings.
+    pub ralph: Option<String>,
+    /// Has the record kept on this branch of the remote.
+    pub state_branch: Option<String>,
     /// For a command that adds the first tasks. Then no other source is looked for, and one that is
     /// missing or has no tasks is taken for empty.
     pub may_be_new: bool,
@@ -80,7 +84,7 @@ impl Source {
         Self { format: format_of(&self.path, &self.name, self.tag.clone(), true), ..self.clone() }
     }
 
-    fn at(work_dir: &Path, file: &Path, tag: Option<String>, may_be_new: bool) -> Self {
+    pub fn at(work_dir: &Path, file: &Path, tag: Option<String>, may_be_new: bool) -> Self {
         let (name, path) = (file.display().to_string(), files::resolve(&work_dir.join(file)));
         let tag = tag.or_else(|| json::current_tag(&path));
         Self {

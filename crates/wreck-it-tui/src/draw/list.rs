@@ -117,7 +117,7 @@ fn mark(situation: &Situation) -> (&'static str, Style) {
     match situation {
         Situation::Done(Some(done)) if !done.proof.is_weak() => ("✓", GOOD),
         Situation::Done(_) | Situation::Resting(_) => ("✓", PLAIN),
-        Situation::Running(_) => ("●", BUSY),
+        Situation::Running(_) | Situation::Away(_) => ("●", BUSY),
         Situation::Ready(_) | Situation::Abandoned => ("○", PLAIN),
         Situation::WaitsFor(_) => ("·", DIM),
         Situation::Asks(_) => ("?", ASKING),

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use wreck_it_core::{
-    Activity, AgentError, Assignment, Executor, Observer, Profile, Progress, Refusal, Work,
-    async_trait,
+    Activity, Agent, AgentError, Observer, Profile, Refusal, Request, async_trait,
 };
 use wreck_it_host::files;
 
@@ -18,7 +17,7 @@ const README: &str = "# Temperatures\n\nConversions, as shell functions.\n\n    
 pub(super) struct Scripted;
 
 #[async_trait]
-impl Executor for Scripted {
+impl Agent for Scripted {
     async fn profile(&self) -> Result<Profile, Refusal> {
         Ok(Profile::new("scripted for this demo; no model, key or network"))
     }
@@ -27,15 +26,16 @@ impl Executor for Scripted {
         true
     }
 
-    async fn advance(
+    async fn work(
         &self,
-        assignment: &Assignment<'_>,
+        request: &Request<'_>,
         observer: &mut dyn Observer,
-    ) -> Result<Progress, AgentError> {
+    ) -> Result<String, AgentError> {
         tokio::time::sleep(THINKING).await;
         // It corrects itself only if the prompt really does carry the check's output.
-        let was_caught = assignment.request.prompt.contains("gave 132, expected 212");
-        let edits: &[(&str, &str)] = match assignment.task.id.as_str() {
+        let was_caught = request.prompt.contains("gave 132, expected 212");
+        let task = request.launch.variable("WRECK_IT_TASK_ID").and_then(|id| id.to_str());
+        let edits: &[(&str, &str)] = match task.unwrap_or_default() {
             "fahrenheit" if was_caught => {
                 &[("lib/fahrenheit.sh", "fahrenheit() { echo $(($1 * 9 / 5 + 32)); }\n")]
             }
@@ -50,12 +50,12 @@ impl Executor for Scripted {
             _ => &[("README.md", README)],
         };
         for (name, text) in edits {
-            files::write(&assignment.request.launch.dir.join(name), text)
+            files::write(&request.launch.dir.join(name), text)
                 .map_err(|error| AgentError::Unusable(error.into()))?;
             observer.observe(Activity::Text(&format!("(scripted) wrote {name}\n")));
         }
         let message = "Done. All tests pass.".to_owned();
         observer.observe(Activity::Text(&message));
-        Ok(Progress::Candidate { work: Work::InSlot, message })
+        Ok(message)
     }
 }

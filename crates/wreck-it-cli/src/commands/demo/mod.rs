@@ -66,7 +66,7 @@ pub(crate) async fn execute(args: Args) -> Outcome {
     };
     let showing =
         Showing { place: &place, format: Format::Text, is_headless: args.headless, notifier: None };
-    let exit = showing.show(prepare(Spent::default()).await?, prepare).await?;
+    let exit = Exit::of(&showing.show(prepare(Spent::default()).await?, prepare).await?);
     if exit == Exit::DONE {
         terminal.line(&format!(
             "  {}  # see the wrong try, and how it was caught",

@@ -29,7 +29,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn execute(Args { output, work_dir, specs, answers }: Args) -> Outcome {
-    let mut place = Place { task_file: output, work_dir, tag: None };
+    let mut place = Place { task_file: output, work_dir, ..Place::default() };
     let project = place.open_quietly(true).await?;
     let mut terminal = Terminal::stdout();
     if specs {

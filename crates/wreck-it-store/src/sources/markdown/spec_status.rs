@@ -120,6 +120,9 @@ fn status_line(lines: &[Line], number: usize) -> Option<StatusLine> {
     let label = plain.find(line.text).or_else(|| listed.find(line.text));
     let from = label.map(|label| label.end()).or_else(|| is_below_label().then_some(0))?;
     let value = line.text[from..].split('|').next().unwrap_or_default().trim_end();
+    if value.is_empty() && heading(line).is_some() {
+        return None;
+    }
     let Reading { status, range, is_known } = read(value);
     // In a list, a table or a paragraph, the word "status" may be about anything.
     let is_a_list_of_steps =

@@ -262,7 +262,7 @@ fn sections<'a>(lines: &[Line<'a>]) -> Vec<Option<(Section, &'a str)>> {
 fn section<'a>(line: &Line<'a>) -> Option<(Section, &'a str)> {
     let (level, title) = line.heading()?;
     let numbered = pattern!(
-        r"^\W*(?:(?i:task|iteration)\s+\d{1,6}(?:\.\d+|[a-z])*\**(?:\s*[:.–—-]\s*|\s+)|([A-Z]{1,8}-\d{1,9})\**\s*(?::|\s[–—-])\s*)\**\s*(\S.*?)\**(\s*✅)?$"
+        r"^\W*(?:(?i:task|iteration)\s+\d{1,6}(?:\.\d+|[a-z])*\**(?:\s*[:.–—-]\s*|\s+)|([A-Z]{1,8}-\d{1,9})\**\s*(?::|\s[–—-])\s*)\**\s*([^\s*✅].*?)\**(\s*✅)?$"
     );
     let found = numbered.captures(title)?;
     let id = found.get(1).and_then(|id| id.as_str().parse().ok());

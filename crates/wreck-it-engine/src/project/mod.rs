@@ -1,5 +1,7 @@
 //! A work directory and one of its task sources: what every command starts from.
 
+mod opening;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,9 +11,10 @@ use wreck_it_core::{AttemptRecord, Command, CommitId, Config, Problem, TaskId};
 use wreck_it_host::files::{self, Lock};
 use wreck_it_host::git::{Repo, Settings};
 use wreck_it_host::slot::{Pool, PoolOptions, Reserved};
-use wreck_it_host::{Error, IoContext, Patterns, Secrets};
+use wreck_it_host::{IoContext, Patterns, Secrets};
 use wreck_it_store::{AttemptFiles, Backlog, Choice, Inbox, Listener, Source, StateDir, config};
 
+use crate::sharing::Sharing;
 use crate::{Overview, provenance};
 
 /// Finding them takes a `git status`, but a server must notice a key that was added to `.env`.
@@ -28,6 +31,11 @@ pub struct Project {
     pub config: Config,
     pub(crate) work_dir: PathBuf,
     pub(crate) source: Source,
+    choice: Choice,
+    /// Set if the record is on the state branch.
+    pub(crate) sharing: Option<Sharing>,
+    /// Why the state branch could not be fetched, in which case this is how it last was.
+    pub staleness: Option<Problem>,
     /// A task file can be read and edited without a repository, but has no history then.
     git: Result<(Arc<Repo>, StateDir), Problem>,
     secrets: Arc<Mutex<Option<(Instant, Secrets)>>>,
@@ -42,34 +50,6 @@ pub struct AttemptView {
 }
 
 impl Project {
-    /// With no file chosen it is the configuration's, or `tasks.json`, or the one plan that is there.
-    pub async fn open(work_dir: &Path, choice: Choice) -> Result<Self, Problem> {
-        Self::open_with(work_dir, choice, |dir| Ok(config::load(dir)?)).await
-    }
-
-    pub(crate) async fn open_with(
-        work_dir: &Path,
-        mut choice: Choice,
-        load_config: impl FnOnce(&Path) -> Result<Config, Problem>,
-    ) -> Result<Self, Problem> {
-        let work_dir =
-            work_dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
-                Problem::new(format!("{} is not a folder", work_dir.display()), "Check --work-dir.")
-            })?;
-        let config = load_config(&work_dir)?;
-        choice.task_file = choice.task_file.or_else(|| config.task_file.clone());
-        let source = Source::chosen(&work_dir, &choice);
-        let git = match Repo::discover(&work_dir).await {
-            Ok(repo) => {
-                let state = StateDir::new(&repo, &source);
-                Ok((Arc::new(repo), state))
-            }
-            Err(Error::Problem(problem)) => Err(problem),
-            Err(error) => return Err(error.into()),
-        };
-        Ok(Self { herald: None, config, work_dir, source, git, secrets: Arc::default() })
-    }
-
     /// The task file's name, as the user gave it.
     pub fn source_name(&self) -> &str {
         &self.source.name
@@ -91,6 +71,7 @@ impl Project {
     /// Takes a missing task file for an empty one, which is made when tasks are added.
     pub fn allow_new_source(&mut self) {
         self.source = self.source.or_new();
+        self.choice.may_be_new = true;
     }
 
     /// Writes a new file in the work directory, and never over an old one.
@@ -108,6 +89,10 @@ impl Project {
     /// Fails unless the work directory is in a git repository.
     pub fn require_repository(&self) -> Result<(), Problem> {
         self.git().map(drop)
+    }
+
+    pub fn repository(&self) -> Result<Arc<Repo>, Problem> {
+        Ok(Arc::clone(self.git()?.0))
     }
 
     /// Undoes a landing that a crash cut short. It may have left the task file itself half written.
@@ -150,7 +135,10 @@ impl Project {
             command,
             Command::Retry { .. } | Command::Answer { .. } | Command::Note { .. }
         );
-        let shows_at_once = !(is_for_next_run && self.source_is_tracked(repo).await?);
+        let shows_at_once = match &self.sharing {
+            Some(sharing) => sharing.has_source,
+            None => !(is_for_next_run && self.source_is_tracked(repo).await?),
+        };
         let mut command = command.clone();
         // It is kept in the journal.
         if let Command::Answer { text, .. } | Command::Note { text, .. } = &mut command {
@@ -167,6 +155,9 @@ impl Project {
                     backlog.listen(herald(self.secrets().await?));
                 }
                 backlog.serve(&inbox, shows_at_once)?;
+                if let Some(sharing) = &self.sharing {
+                    sharing.save(&mut backlog).await?;
+                }
             }
             match letter.reply()? {
                 Some(reply) => return reply,
@@ -209,7 +200,8 @@ impl Project {
     }
 
     pub(crate) fn secrets_of(&self, pool: &Pool) -> Secrets {
-        pool.secrets().with("notify_webhooks", &self.config.notify_webhooks)
+        let secrets = pool.secrets().with("notify_webhooks", &self.config.notify_webhooks);
+        secrets.with("github_token", self.config.github_token.as_slice())
     }
 
     /// Removes this checkout's slots. Says how many went, and how many are in use and stay.
