@@ -11,8 +11,8 @@ ref=${WRECK_IT_REF:-${ACTION_REF:-}}
 root=$RUNNER_TEMP/wreck-it
 
 case "$(uname -s) $(uname -m)" in
-  "Linux x86_64") target=x86_64-unknown-linux-musl ;;
-  "Linux aarch64") target=aarch64-unknown-linux-musl ;;
+  "Linux x86_64") target=x86_64-unknown-linux-gnu ;;
+  "Linux aarch64") target=aarch64-unknown-linux-gnu ;;
   *) target= ;;
 esac
 asset=wreck-it-$target.tar.gz

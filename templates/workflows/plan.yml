@@ -7,9 +7,7 @@ on:
         description: What is to be built. The cloud agent plans it, and later runs build it.
         required: true
 
-concurrency:
-  group: wreck-it
-  cancel-in-progress: false
+# It is in no concurrency group, where a waiting run would be cancelled by the next.
 
 # All is done with PAT_TOKEN, since the workflow's own token cannot start a cloud agent.
 permissions:

@@ -26,9 +26,22 @@ pub(crate) fn sh(dir: &Path, script: &str) -> Result<String> {
     Ok(printed)
 }
 
-/// Builds the release binary.
+/// The same, with its output going to the terminal.
+pub(crate) fn show(dir: &Path, script: &str) -> Result<()> {
+    ensure!(
+        Command::new("sh").args(["-ec", script]).current_dir(dir).status()?.success(),
+        "`{script}` failed"
+    );
+    Ok(())
+}
+
+/// Builds the release binary. On Linux it is linked statically, so that it runs on old distributions.
 pub(crate) fn release_binary() -> Result<PathBuf> {
-    sh(workspace(), "cargo build --release --locked --package wreck-it-cli")?;
+    let link = if cfg!(target_os = "linux") { "-C target-feature=+crt-static" } else { "" };
+    sh(
+        workspace(),
+        &format!("cargo rustc --release --locked --package wreck-it-cli --bin wreck-it -- {link}"),
+    )?;
     Ok(metadata()?.target_directory.join("release/wreck-it").into())
 }
 

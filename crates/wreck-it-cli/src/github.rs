@@ -80,7 +80,12 @@ impl Proposal {
         let prefix =
             format!("wreck-it/{}/", text::slug(project.source_name().trim_end_matches(".json")));
         let open = github.find_pull(&prefix, &base).await?;
-        let branch = open.map_or_else(|| format!("{prefix}{}", tip.short()), |pull| pull.branch);
+        let branch = match (open, project.last_branch().filter(|last| last.starts_with(&prefix))) {
+            (Some(pull), _) => pull.branch,
+            // The run that pushed it did not get as far as the pull request.
+            (None, Some(last)) if !github.was_proposed(&last).await? => last,
+            (None, _) => format!("{prefix}{}", tip.short()),
+        };
         Ok(Self { github, project: project.clone(), branch, base })
     }
 

@@ -38,6 +38,15 @@ impl GitHub {
             .find(|pull| pull.branch.starts_with(prefix)))
     }
 
+    /// Whether a branch has ever had one. Its name has to be safe in a URL.
+    pub async fn was_proposed(&self, branch: &str) -> Result<bool> {
+        let pulls = self
+            .api
+            .list(&self.url(format!("pulls?state=all&head={}:{branch}", self.owner)))
+            .await?;
+        Ok(pulls.iter().any(|pull| pull["head"]["ref"] == branch))
+    }
+
     /// Opens it or, if it is open, brings its text up to date.
     pub async fn propose(
         &self,

@@ -11,16 +11,19 @@ use crate::{Problem, text};
 /// More than nothing: `5`, `0.50` or `$5`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Typed")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Dollars(pub f64);
 
 /// More than none: `2000000`, `500k` or `2M`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Typed")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Tokens(pub u64);
 
 /// More than none: `8h`, `1h30m`, `90 min`, or a plain number of seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Typed")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Seconds(pub u64);
 
 impl Seconds {
@@ -104,7 +107,8 @@ impl fmt::Display for Seconds {
 /// A setting may be written with quotes or without.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "this takes a number, or an amount in quotes")]
-enum Typed {
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "NumberOrText"))]
+pub(crate) enum Typed {
     Number(f64),
     Text(String),
 }

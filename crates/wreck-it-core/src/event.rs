@@ -263,6 +263,9 @@ pub struct RunSetup {
     /// How many tasks are waiting to be worked on.
     pub due: usize,
     pub branch: String,
+    /// The branch that the work is for in the end, which is another for a pull request's.
+    #[serde(default)]
+    pub base: Option<String>,
     /// Where tasks are done unless they say otherwise. `None` is here.
     #[serde(default)]
     pub runtime: Option<Runtime>,

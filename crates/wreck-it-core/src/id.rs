@@ -11,6 +11,11 @@ use crate::{Problem, text};
 /// A task's id within its source: one line of text, in any script.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(with = "crate::amounts::Typed")
+)]
 pub struct TaskId(Arc<str>);
 
 impl TaskId {

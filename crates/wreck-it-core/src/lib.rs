@@ -2,6 +2,15 @@
 //! through which agents and task files plug in.
 //!
 //! Nothing here does I/O or needs an async runtime.
+//!
+//! - A [`Task`] is one piece of work, and a [`Plan`] is a list of them that has been checked as a graph.
+//!   The example `read_plan` reads one from strict JSON.
+//! - All that happens is an [`Event`], and a [`History`] is what a journal of those adds up to.
+//! - An [`Agent`] works on this machine, an [`Executor`] has work done elsewhere, and a [`TaskSource`] reads
+//!   and ticks off one format. `wreck-it-engine` runs the loop with them.
+//! - Each failure that a person can put right is a [`Problem`].
+//!
+//! The feature `schema` derives JSON Schemas for [`Task`] and [`Config`].
 
 mod agent;
 mod amounts;
@@ -20,6 +29,7 @@ mod task;
 mod team;
 pub mod text;
 mod usage;
+mod words;
 
 pub use agent::{
     Access, Activity, Agent, AgentError, Launch, Metering, Observer, Profile, Request,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use crate::task::words;
+use crate::words::words;
 use crate::{Config, Problem, Runtime, text};
 
 words! {
@@ -30,6 +30,7 @@ words! {
 /// One `[[ralphs]]` table. Its settings lie over those at the top of the file.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Ralph {
     pub name: String,
     pub task_file: Option<PathBuf>,

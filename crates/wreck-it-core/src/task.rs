@@ -5,19 +5,28 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::words::words;
 use crate::{Digest, Layout, Origin, Problem, TaskId, text};
 
 /// A piece of work for one agent. Only `id` and `description` need a value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Task {
+    /// One line of text, unique in its source.
     pub id: TaskId,
+    /// What the agent is to do. Its first sentence becomes the commit's subject.
     pub description: String,
     /// More for its agent to read. A change to it does not make it another task.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub context: String,
-
+    /// Where it stands.
+    #[serde(default)]
     pub status: Status,
+    /// What its agent is asked to be.
+    #[serde(default)]
     pub role: Role,
+    /// Whether it is done once, or again and again.
+    #[serde(default)]
     pub kind: Kind,
     /// How long a recurring task rests after a round.
     pub cooldown_seconds: Option<u64>,
@@ -25,27 +34,41 @@ pub struct Task {
     pub last_attempt_at: Option<i64>,
     /// Lower phases finish first. Without one, a task is in its epic's phase, else in phase 1.
     pub phase: Option<u32>,
+    /// Tasks that have to be complete first.
+    #[serde(default)]
     pub depends_on: Vec<TaskId>,
     /// The epic that this task is part of.
     pub parent_id: Option<TaskId>,
     /// Higher starts sooner.
+    #[serde(default)]
     pub priority: i64,
     /// The task's length relative to others, for finding the longest chain.
+    #[serde(default = "simplest")]
     pub complexity: u32,
     /// The agent's time limit for one attempt.
     pub timeout_seconds: Option<u64>,
     /// N allows N+1 attempts.
     pub max_retries: Option<u32>,
+    /// Given to its agent and to the critic.
+    #[serde(default)]
     pub acceptance_criteria: Vec<String>,
     /// A shell command that must pass in addition to the project's check.
     pub verify: Option<String>,
     /// Patterns for files that define the checks and that this task may change all the same.
+    #[serde(default)]
     pub may_edit: Vec<String>,
+    /// Other tasks' outputs that it is given.
+    #[serde(default)]
     pub inputs: Vec<Input>,
+    /// Files that it has to leave for others.
+    #[serde(default)]
     pub outputs: Vec<Artefact>,
+    /// For routing, and for the user's own ends.
+    #[serde(default)]
     pub labels: Vec<String>,
     /// The agent that is to do it, whatever its role and labels.
     pub agent: Option<String>,
+    /// Where it is done, if not where the run's other tasks are.
     pub runtime: Option<Runtime>,
     /// Tasks that wait for this one, as if it were in their `depends_on`. It lets a task be put in
     /// front of another without an edit to that one.
@@ -56,8 +79,13 @@ pub struct Task {
     /// Fields in the source that would change what runs, and that wreck-it cannot honour.
     #[serde(skip)]
     pub unsupported_fields: Vec<String>,
+    /// What follows from the format that it is written in.
     #[serde(skip)]
     pub origin: Origin,
+}
+
+fn simplest() -> u32 {
+    1
 }
 
 impl Task {
@@ -75,7 +103,7 @@ impl Task {
             depends_on: Vec::new(),
             parent_id: None,
             priority: 0,
-            complexity: 1,
+            complexity: simplest(),
             timeout_seconds: None,
             max_retries: None,
             acceptance_criteria: Vec::new(),
@@ -134,61 +162,6 @@ impl Task {
     }
 }
 
-/// Defines an enum that is written as one fixed word, and read in any case, with any separators,
-/// or as one of its aliases.
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident, $what:literal {
-        $($(#[$variant_doc:meta])* $variant:ident = $word:literal $(| $alias:literal)*,)+
-    }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-        #[serde(try_from = "String")]
-        pub enum $name {
-            $($(#[$variant_doc])* #[serde(rename = $word)] $variant,)+
-        }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-
-            pub fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)+
-                }
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = $crate::Problem;
-
-            fn from_str(word: &str) -> Result<Self, Self::Err> {
-                let folded = $crate::text::fold(word);
-                $(if [$word $(, $alias)*].iter().any(|known| $crate::text::fold(known) == folded) {
-                    return Ok(Self::$variant);
-                })+
-                Err($crate::Problem::new(
-                    format!("{:?} is not a known {}", $crate::text::headline(word, 40), $what),
-                    format!("Use one of: {}.", [$($word),+].join(", ")),
-                ))
-            }
-        }
-
-        impl TryFrom<String> for $name {
-            type Error = String;
-
-            fn try_from(word: String) -> Result<Self, String> {
-                word.parse().map_err(|problem: $crate::Problem| problem.with_fix())
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-    };
-}
-pub(crate) use words;
-
 words! {
     /// Where a task stands.
     Status, "status" {
@@ -244,8 +217,22 @@ words! {
     }
 }
 
+/// What a task has where its source does not say.
+macro_rules! usually {
+($($usual:path: $name:ty),+) => {$(
+#[allow(clippy::derivable_impls, reason = "the enum comes from a macro that has no place for it")]
+impl Default for $name {
+fn default() -> Self {
+$usual
+}
+}
+)+};
+}
+usually!(Status::Pending: Status, Role::Implementer: Role, Kind::Milestone: Kind);
+
 /// A file that a task promises to leave for others.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Artefact {
     pub kind: ArtefactKind,
     pub name: String,
@@ -256,6 +243,7 @@ pub struct Artefact {
 /// Another task's output, written `task-id/output-name`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String"))]
 pub struct Input {
     pub task: TaskId,
     pub name: String,

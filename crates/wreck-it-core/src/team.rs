@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use crate::task::words;
+use crate::words::words;
 use crate::{Agent, Executor, Problem, Role, Runtime, text};
 
 /// The name of the agent that gets whatever is routed to no other.
@@ -44,6 +44,7 @@ impl Provider {
 /// One `[agents.NAME]` table, or the flags that stand for one.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct AgentSettings {
     #[serde(alias = "provider")]
     pub model_provider: Option<Provider>,

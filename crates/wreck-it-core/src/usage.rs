@@ -48,6 +48,7 @@ pub struct Spent {
 /// A model's price as the user gives it, in dollars for a million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Price {
     input: Rate,
     output: Rate,
@@ -58,6 +59,7 @@ pub struct Price {
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "f64")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 struct Rate(f64);
 
 impl TryFrom<f64> for Rate {

@@ -19,6 +19,9 @@ const FILES: &[(&str, &str)] = &[
 /// Where the workflows take wreck-it from, unless this build knows where it came from.
 const REPOSITORY_VARIABLE: &str = "${{ vars.WRECK_IT_REPOSITORY }}";
 
+const REF_VARIABLE: &str = "${{ vars.WRECK_IT_REF }}";
+const RELEASE: &str = concat!("v", env!("CARGO_PKG_VERSION"));
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The repository's folder [default: the current one]
@@ -43,10 +46,9 @@ pub(crate) async fn execute(Args { work_dir }: Args) -> Outcome {
         if files::occupied(&root.join(name)) {
             terminal.line(&format!("{name} was there already, and was left as it is."));
         } else {
-            project.create(
-                name.as_ref(),
-                &text.replace(REPOSITORY_VARIABLE, home.unwrap_or(REPOSITORY_VARIABLE)),
-            )?;
+            let pinned =
+                |home| text.replace(REPOSITORY_VARIABLE, home).replace(REF_VARIABLE, RELEASE);
+            project.create(name.as_ref(), &home.map_or((*text).to_owned(), pinned))?;
             terminal.line(&format!("Wrote {name}."));
         }
     }
@@ -68,6 +70,10 @@ pub(crate) async fn execute(Args { work_dir }: Args) -> Outcome {
         steps.push((
             "gh variable set WRECK_IT_REPOSITORY".to_owned(),
             "the OWNER/NAME that you got wreck-it from",
+        ));
+        steps.push((
+            format!("gh variable set WRECK_IT_REF --body {RELEASE}"),
+            "or each job builds whatever is newest there",
         ));
     }
     steps.push((place.git("git add .wreck-it .github"), "then commit and push"));

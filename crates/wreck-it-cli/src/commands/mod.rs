@@ -3,10 +3,12 @@
 mod answer;
 mod attach;
 mod clean;
+mod completions;
 mod demo;
 mod doctor;
 mod export_gastown;
 mod export_openclaw;
+mod generate;
 mod graph;
 mod init;
 mod install;
@@ -76,6 +78,10 @@ pub(crate) enum Cli {
     Mcp(Box<mcp::Args>),
     /// Remove this checkout's slots, and the build caches in them
     Clean(clean::Args),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Args),
+    #[command(hide = true)]
+    Generate(generate::Args),
 }
 
 impl Cli {
@@ -103,6 +109,8 @@ impl Cli {
             Self::Unstuck(args) => unstuck::execute(args).await,
             Self::Merge(args) => merge::execute(*args).await,
             Self::Mcp(args) => mcp::execute(*args).await,
+            Self::Completions(args) => completions::execute(args),
+            Self::Generate(args) => generate::execute(args),
             Self::Clean(args) => clean::execute(args).await,
         }
     }

@@ -70,6 +70,11 @@ impl Terminal {
         let _ = writeln!(self.out, "{json}");
     }
 
+    /// For text that is all wreck-it's own.
+    pub(crate) fn verbatim(&mut self, text: &[u8]) {
+        let _ = self.out.write_all(text);
+    }
+
     pub(crate) fn ring(&mut self) {
         let _ = self.out.write_all(b"\x07");
         self.flush();

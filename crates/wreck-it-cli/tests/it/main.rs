@@ -12,6 +12,7 @@ mod commands;
 mod commits;
 mod crashes;
 mod critic;
+mod docs;
 mod doctor;
 mod gastown;
 mod gate;

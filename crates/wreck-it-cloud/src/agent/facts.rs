@@ -150,17 +150,18 @@ pub(super) struct Memo {
     pub(super) updated: Option<CommitId>,
     pub(super) queued: Option<CommitId>,
     pub(super) runs: Runs,
+    /// When to check and try again, after GitHub has refused to merge the verified head.
+    pub(super) refused_until: Option<Timestamp>,
 }
 
 /// What a pull request's timeline says of its agent's sessions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Sessions {
-    pub(super) events: usize,
-    pub(super) last: Option<Session>,
+    pub(super) events: Vec<Session>,
     /// The pages that are full, the events on those, and the etag of the next.
     pub(super) full_pages: usize,
-    pub(super) events_on_full_pages: usize,
+    pub(super) events_on_full_pages: Vec<Session>,
     pub(super) etag: Option<String>,
 }
 

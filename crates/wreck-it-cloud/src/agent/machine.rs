@@ -126,7 +126,7 @@ impl View<'_> {
             (_, Phase::NeedsTrigger) if is_at(&self.memo.asked) => Step::Reset,
             (_, Phase::NeedsTrigger) => Step::Comment,
             (_, Phase::AgentWorking) => self.while_working(pull, is_at(&self.memo.asked)),
-            _ if self.memo.sessions.last == Some(Session::Started) => {
+            _ if self.memo.sessions.events.last() == Some(&Session::Started) => {
                 Step::Enter(Phase::AgentWorking)
             }
             _ => self.once_finished(pull, is_at),
@@ -139,9 +139,9 @@ impl View<'_> {
         let asks_for_review = pull.review_requests.as_ref().is_some_and(|it| it.total_count > 0)
             && !pull.title.starts_with("[WIP]")
             && !is_as_it_was;
-        let session = match sessions.last {
+        let session = match sessions.events.last().copied() {
             None => asks_for_review.then_some(Session::Finished),
-            last => last.filter(|_| sessions.events > self.memo.past_events),
+            last => last.filter(|_| sessions.events.len() > self.memo.past_events),
         };
         let failed = |reason| Step::Fail {
             setback: Setback::new(SetbackKind::Agent, reason),
@@ -193,6 +193,9 @@ impl View<'_> {
             _ if pull.merge_state_status == "BEHIND" => Step::UpdateBranch,
             _ if is_blocked && is_at(&self.memo.verified) => {
                 person("it has passed the checks, and the branch's rules want a review or more")
+            }
+            _ if is_at(&self.memo.verified) && Some(self.now) < self.memo.refused_until => {
+                Step::Wait(self.assignment.errand.wait.clone())
             }
             Ok(passed_ci) => Step::Deliver { passed_ci },
         }

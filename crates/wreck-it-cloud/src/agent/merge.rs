@@ -15,16 +15,20 @@ use crate::{Result, unavailable};
 const LOOKS: u32 = 5;
 const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
 
+const AFTER_A_REFUSAL: Duration = Duration::from_hours(3);
+
 impl CloudAgent {
     pub(super) async fn merge_checked(
         &self,
         assignment: &Assignment,
         head: &CommitId,
     ) -> Result<Merge> {
-        let mut memo = Memo { verified: Some(head.clone()), ..memo_of(assignment) };
+        let mut memo =
+            Memo { verified: Some(head.clone()), refused_until: None, ..memo_of(assignment) };
         // The checks took time, and an administrator's token would merge whatever GitHub thinks.
         let mut facts = self.settled_facts(assignment).await?;
         let step = self.decide(assignment, &mut facts, &mut memo).await?;
+        let is_sent = matches!(step, Step::Deliver { .. });
         let instead = match (step, facts.pull.as_ref().filter(|pull| pull.head == *head)) {
             (Step::Deliver { .. }, Some(pull)) if pull.mergeable != "MERGEABLE" => {
                 wait("GitHub has yet to say whether it can be merged")
@@ -41,6 +45,8 @@ impl CloudAgent {
             (step, _) => step,
         };
         let wait = if let Step::Wait(wait) = instead { wait } else { None };
+        let is_refused = is_sent && wait.as_ref().is_some_and(|wait| wait.is_for_a_person);
+        memo.refused_until = is_refused.then(|| jiff::Timestamp::now() + AFTER_A_REFUSAL);
         Ok(Merge::Later(Errand { wait, memo: memo.stored(), ..assignment.errand.clone() }))
     }
 

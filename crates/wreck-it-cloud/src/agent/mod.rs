@@ -62,7 +62,11 @@ impl CloudAgent {
     ) -> Result<Step> {
         self.look_closer(&assignment.errand, facts, memo).await?;
         let releases_workflows = self.config.release_held_workflows == Some(true);
-        let (bot, now) = (self.bot_for(assignment)?, Timestamp::now());
+        let (bot, now) = match self.bot_for(assignment) {
+            Ok(bot) => (bot, Timestamp::now()),
+            Err(_) if !assignment.errand.is_live() => return Ok(Step::Close),
+            Err(unknown) => return Ok(machine::person(&unknown.to_string())),
+        };
         Ok(View { assignment, memo, facts, bot, releases_workflows, now }.next_step())
     }
 }
@@ -95,6 +99,10 @@ impl Executor for CloudAgent {
                 let step = self.decide(assignment, &mut facts, &mut memo).await?;
                 progress.push(turn.take(step, assignment, &facts, memo).await?);
             }
+        }
+        if turn.has_readied {
+            // Workflows that skip drafts have to be there to see at the next look.
+            self.github().await?.api.let_events_arrive().await;
         }
         Ok(())
     }

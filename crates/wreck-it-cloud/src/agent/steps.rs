@@ -26,6 +26,7 @@ pub(super) struct Turn<'a> {
     /// When the first of them that has no issue was handed out.
     since: Option<Timestamp>,
     issues: Option<Vec<Issue>>,
+    pub(super) has_readied: bool,
     bot_ids: HashMap<&'static str, String>,
 }
 
@@ -45,6 +46,7 @@ impl<'a> Turn<'a> {
             github: agent.github().await?,
             since,
             issues: None,
+            has_readied: false,
             bot_ids: HashMap::new(),
         })
     }
@@ -186,7 +188,7 @@ impl<'a> Turn<'a> {
                     .map(|it| format!("{}\n\n{}", it.reason, it.detail))
                     .unwrap_or_default();
                 github.ask_to_mend(pull.number, &head, &opening, &why, usize::MAX).await?;
-                (memo.asked, memo.past_events) = (Some(head), memo.sessions.events);
+                (memo.asked, memo.past_events) = (Some(head), memo.sessions.events.len());
                 errand.enter(Phase::AgentWorking, now);
             }
             Step::MarkReady => {
@@ -199,7 +201,7 @@ impl<'a> Turn<'a> {
                         true,
                     ));
                 }
-                memo.was_readied = true;
+                (memo.was_readied, errand.since, self.has_readied) = (true, now, true);
             }
             Step::Release(runs) => {
                 for run in runs {

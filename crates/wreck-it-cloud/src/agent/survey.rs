@@ -91,20 +91,13 @@ impl CloudAgent {
             let etag = reply.header("etag").map(str::to_owned);
             let page = reply.json()?;
             let page = page.as_array().map(Vec::as_slice).unwrap_or_default();
-            let session = |item: &Value| match item["event"].as_str()? {
-                "copilot_work_started" => Some(Session::Started),
-                "copilot_work_finished" => Some(Session::Finished),
-                "copilot_work_finished_failure" => Some(Session::Failed),
-                _ => None,
-            };
-            let events: Vec<_> = page.iter().filter_map(session).collect();
-            sessions.events = sessions.events_on_full_pages + events.len();
-            sessions.last = events.last().copied().or(sessions.last);
+            sessions.events.clone_from(&sessions.events_on_full_pages);
+            page.iter().for_each(|item| note(item, &mut sessions.events));
             if page.len() < PAGE {
                 sessions.etag = etag;
                 return Ok(());
             }
-            (sessions.events_on_full_pages, sessions.etag) = (sessions.events, None);
+            (sessions.events_on_full_pages, sessions.etag) = (sessions.events.clone(), None);
             sessions.full_pages += 1;
         }
     }
@@ -135,6 +128,21 @@ impl CloudAgent {
             Ok(runs["total_count"].as_u64() > Some(0))
         };
         self.has_ci.get_or_try_init(ask).await.copied()
+    }
+}
+
+fn note(item: &Value, events: &mut Vec<Session>) {
+    let is_by_a_bot = item["user"]["type"] == "Bot"
+        && item["user"]["login"].to_string().to_lowercase().contains("copilot");
+    match item["event"].as_str().unwrap_or_default() {
+        "copilot_work_started" => events.push(Session::Started),
+        "copilot_work_finished" => events.push(Session::Finished),
+        "copilot_work_finished_failure" => events.push(Session::Failed),
+        // Copilot's code review is reported to begin like a session, and to end with only this.
+        "reviewed" if is_by_a_bot && events.len() > 1 => {
+            drop(events.pop_if(|last| *last == Session::Started))
+        }
+        _ => {}
     }
 }
 

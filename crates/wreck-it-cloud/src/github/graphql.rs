@@ -59,11 +59,17 @@ impl GitHub {
 
     pub(crate) async fn viewer(&self) -> Result<&str> {
         let ask = async || {
-            let body = json!({"query": "query Viewer { viewer { login } }"});
-            let data =
+            let reply = self.api.get(&format!("{}/user", self.api.root), None).await?;
+            // An app's token, such as a workflow's own, can ask this only through GraphQL.
+            let user = if reply.status == http::StatusCode::FORBIDDEN {
+                let body = json!({"query": "query Viewer { viewer { login } }"});
                 data(self.api.read(Method::POST, &self.graphql_url, Some(&body), None).await?)?
-                    .map_err(unavailable)?;
-            data["viewer"]["login"]
+                    .map_err(unavailable)?["viewer"]
+                    .take()
+            } else {
+                reply.json()?
+            };
+            user["login"]
                 .as_str()
                 .map(str::to_owned)
                 .ok_or_else(|| unavailable("GitHub does not say whose token this is"))

@@ -20,7 +20,7 @@ use self::transport::Transport;
 const API: &str = "https://api.github.com";
 
 pub struct GitHub {
-    owner: String,
+    pub(crate) owner: String,
     name: String,
     pub(crate) api: Transport,
     graphql_url: String,

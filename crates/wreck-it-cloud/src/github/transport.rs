@@ -15,6 +15,7 @@ use crate::{Result, unavailable};
 
 const SILENCE: Duration = Duration::from_secs(60);
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
+const EVENTS_ARRIVE: Duration = Duration::from_secs(30);
 const READS: u32 = 3;
 const MOST_REDIRECTS: usize = 3;
 const MOST_PAGES: usize = 200;
@@ -111,6 +112,13 @@ impl Transport {
         let reply = self.send(&method, url, Some(body).filter(|body| !body.is_null()), None).await;
         *turn = Instant::now() + BETWEEN_WRITES;
         reply
+    }
+
+    /// Waits for what a write sets off on GitHub to begin.
+    pub(crate) async fn let_events_arrive(&self) {
+        if !wreck_it_host::http::is_local(&self.origin) {
+            tokio::time::sleep(EVENTS_ARRIVE).await;
+        }
     }
 
     /// A job's log is kept elsewhere, where the token must not go.

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use wreck_it_core::{
-    Assignment, CommitId, Completion, Delivery, Event, Merge, Proof, Role, Setback, SetbackKind,
-    text,
+    Assignment, CommitId, Completion, Delivery, Errand, Event, Merge, Proof, Role, Setback,
+    SetbackKind, Wait, text,
 };
 use wreck_it_host::slot::Snapshot;
 use wreck_it_host::{Patterns, files};
@@ -42,7 +42,12 @@ impl Attempt {
         match *delivery {
             Delivery::Proposed { passed_ci, .. } if self.has_work() => {
                 self.refuse_strays(&own)?;
-                let proof = self.proof_for_merging(&brief.base, &merged, passed_ci).await?;
+                let proof = match self.proof_for_merging(&brief.base, &merged, passed_ci).await {
+                    Err(Halt::Setback(why)) if why.kind == SetbackKind::FailingBase => {
+                        return Err(self.leave_to_a_person(assignment, why));
+                    }
+                    proof => proof?,
+                };
                 self.merge(assignment, [&brief.base, head, &merged], proof).await
             }
             _ => self.wrap_up(brief, approved_by).await,
@@ -197,6 +202,17 @@ impl Attempt {
             return Err(self.outdated("it was merged with a commit that had just arrived"));
         }
         Ok(Passed::Merged(Completion { commit: Some(commit), proof }))
+    }
+
+    /// The runner may lack a tool, which no agent can mend, and which would fail every task in turn.
+    fn leave_to_a_person(&self, Assignment { errand, .. }: &Assignment, why: Setback) -> Halt {
+        let wait = Some(Wait {
+            reason: format!("{}; mend it, or the runner", why.reason),
+            is_for_a_person: true,
+        });
+        let errand = Some(Box::new(Errand { wait, ..errand.clone() }));
+        self.emit(Event::ErrandMoved { task: self.task.id.clone(), errand });
+        Setback { kind: SetbackKind::Interrupted, ..why }.into()
     }
 
     fn outdated(&mut self, why: &str) -> Halt {

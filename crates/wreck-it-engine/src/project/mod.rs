@@ -112,6 +112,11 @@ impl Project {
         Ok(Overview::of(&self.peek()?, self.runner()))
     }
 
+    /// The branch that the last run landed its work on.
+    pub fn last_branch(&self) -> Option<String> {
+        Some(self.peek().ok()?.history().runs().last()?.setup.branch.clone())
+    }
+
     /// Who is running this source now, if anyone.
     pub fn runner(&self) -> Option<String> {
         let lock = self.git().ok()?.1.run_lock();
@@ -143,6 +148,9 @@ impl Project {
         // It is kept in the journal.
         if let Command::Answer { text, .. } | Command::Note { text, .. } = &mut command {
             *text = self.secrets().await?.redact(text);
+        }
+        if !command.steers_the_run() {
+            self.refuse_stale_source().await?;
         }
         let inbox = Inbox::of(state);
         let letter = inbox.send(&command)?;

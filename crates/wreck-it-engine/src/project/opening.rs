@@ -100,6 +100,41 @@ impl Project {
         Ok(true)
     }
 
+    /// An old or unpushed copy of the task file would look like an edit, and undo others' finished tasks.
+    pub(crate) async fn refuse_stale_source(&self) -> Result<(), Problem> {
+        let Some(sharing) = self.sharing.as_ref().filter(|it| !it.has_source) else {
+            return Ok(());
+        };
+        let repo = self.repository()?;
+        let Some((branch, head)) = repo.current_branch().await?.zip(repo.resolve("HEAD").await?)
+        else {
+            return Ok(());
+        };
+        if !self.peek()?.has_overruled_journal() {
+            return Ok(());
+        }
+        let Some(theirs) = repo.fetch_branch(&sharing.remote, &branch).await? else {
+            return Ok(());
+        };
+        let (reserved, tracked) =
+            (self.reserved()?, super::tracked_files(&repo, &self.source, &head)?);
+        let edited =
+            Repo::edited_among(&repo.root, &Vec::from_iter(tracked.iter().map(AsRef::as_ref)))
+                .await?;
+        if edited.is_empty()
+            && !repo.changes(&head, &theirs)?.iter().any(|change| reserved.covers(&change.path))
+        {
+            return Ok(());
+        }
+        Err(Problem::new(
+            format!(
+                "{} is not as it is on {}/{branch}, which the shared state goes by",
+                self.source.name, sharing.remote
+            ),
+            "Pull, or commit and push your edits, and then try again.",
+        ))
+    }
+
     /// A source that has ever been run from the state branch has its history there.
     async fn look_on_state_branch(&mut self) -> Result<(), Problem> {
         let (branch, repo) = (self.state_branch()?, self.repository()?);

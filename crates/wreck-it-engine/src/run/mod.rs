@@ -159,6 +159,7 @@ impl Run {
         {
             shop.target.catch_up(remote).await?;
         }
+        project.refuse_stale_source().await?;
         let mut backlog = Backlog::open(&project.source, &shop.state, writer)?;
         let archivist = Archivist::start(&project.work_dir, Arc::clone(&shop), backlog.history());
         let herald = project.herald.as_ref().map(|herald| herald(shop.secrets.clone()));

@@ -40,6 +40,7 @@ pub(super) async fn survey(
             .extend([goal.clone()].into_iter().chain((!round.only_plans).then(|| sample.clone())));
     }
     runtimes::vet(project, if round.only_plans { &[] } else { &to_staff })?;
+    runtimes::refuse_other_branch(project, &backlog).await?;
     let elsewhere = runtimes::needed(project, &backlog, &order);
     let (profiles, meter) = staffing::hire(&team, &project.config, &to_staff, &elsewhere).await?;
     round.earlier.usage.into_iter().for_each(|usage| meter.carry_over(usage));
@@ -61,6 +62,7 @@ pub(super) async fn survey(
         source: project.source.name.clone(),
         due: order.len(),
         branch: shop.target.name().to_owned(),
+        base: Some(shop.target.home.clone()),
         runtime,
         state_branch: shop.sharing.as_ref().map(|sharing| sharing.branch.name.clone()),
         agent: agents

@@ -65,3 +65,26 @@ pub(super) fn refuse_overlap(project: &Project, backlog: &Backlog) -> Result<(),
     }
     Ok(())
 }
+
+/// What is done on one branch is not done on another, and a pull request has one base.
+pub(super) async fn refuse_other_branch(
+    project: &Project,
+    backlog: &Backlog,
+) -> Result<(), Problem> {
+    let earlier = backlog.history().runs().last().and_then(|run| run.setup.base.as_ref());
+    let (Some((sharing, base)), (repo, _)) =
+        (project.sharing.as_ref().zip(earlier), project.git()?)
+    else {
+        return Ok(());
+    };
+    // A branch that is gone may have been renamed.
+    if repo.current_branch().await?.is_none_or(|branch| branch == *base)
+        || repo.fetch_branch(&sharing.remote, base).await?.is_none()
+    {
+        return Ok(());
+    }
+    Err(Problem::new(
+        format!("the state on {} is that of the branch {base}", sharing.branch.name),
+        format!("Run from {base}, or give this branch a state of its own with --state-branch."),
+    ))
+}

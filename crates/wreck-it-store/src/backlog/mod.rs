@@ -33,6 +33,7 @@ pub struct Backlog {
     /// What the source says besides its tasks.
     background: String,
     notes: Vec<String>,
+    has_overruled: bool,
     history: History,
     journal: Option<(Journal, Lock)>,
     listeners: Vec<Listener>,
@@ -71,6 +72,7 @@ impl Backlog {
             places,
             background,
             notes,
+            has_overruled: false,
             history,
             journal,
             listeners,
@@ -93,6 +95,11 @@ impl Backlog {
     /// What a person should know of how the source was read.
     pub fn notes(&self) -> &[String] {
         &self.notes
+    }
+
+    /// Whether the source, as it was read, has changed a task that the journal knew.
+    pub fn has_overruled_journal(&self) -> bool {
+        self.has_overruled
     }
 
     pub fn history(&self) -> &History {
@@ -169,6 +176,7 @@ impl Backlog {
         let plan = reshaped.then(|| self.plan_with_added(tasks, &places)).transpose()?;
         let still_done = plan.as_ref().map(|plan| self.done_despite_remarks(plan, &edits));
         let edited = !edits.is_empty();
+        self.has_overruled |= edits.iter().any(|seen| self.history.task(&seen.task).is_some());
         if edited {
             self.record(Event::SourceRead { tasks: edits })?;
         }

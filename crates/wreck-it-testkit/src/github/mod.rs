@@ -119,6 +119,10 @@ fn serve(mut request: Request, world: &mut World, meddler: &mut Meddler) {
         }
         _ if !is_signed_in => Answer::refusal(401, "Bad credentials"),
         (_, "/api/graphql") => graphql::answer(world, &body),
+        (_, "/api/v3/user") if world.has_an_apps_token => {
+            Answer::refusal(403, "Resource not accessible by integration")
+        }
+        (_, "/api/v3/user") => Answer::new(200, json!({"login": world::USER})),
         _ => rest::answer(world, &method, &url, &body),
     };
     if method == "GET" && answer.status == 200 {

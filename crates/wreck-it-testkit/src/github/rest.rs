@@ -68,7 +68,7 @@ pub(super) fn answer(world: &mut World, method: &str, url: &str, body: &Value) -
                     .iter()
                     .skip(skipped)
                     .take(100)
-                    .map(|it| json!({"event": it}))
+                    .map(|it| json!({"event": it, "user": {"login": "Copilot", "type": "Bot"}}))
                     .collect(),
             )
         }

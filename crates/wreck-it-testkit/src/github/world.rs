@@ -26,6 +26,7 @@ pub struct World {
     pub wants_reviews: bool,
     pub has_merge_queue: bool,
     pub has_no_agent: bool,
+    pub has_an_apps_token: bool,
     /// Those that count against the rate limit.
     pub charged_requests: usize,
     pub(super) out: PathBuf,

@@ -38,7 +38,7 @@ fn a_release_is_used_only_with_the_right_checksum_and_any_other_ref_is_built() {
         r#"for url; do :; done; cp "$OUT/${url#https://host/o/n/releases/download/}" ."#,
     );
     repo.script_tool("cargo", r#"echo "cargo $* token=$GITHUB_TOKEN""#);
-    repo.sh(r#"mkdir "$OUT/v1"; cd "$OUT/v1"; name=wreck-it-x86_64-unknown-linux-musl; mkdir $name; echo real > $name/wreck-it
+    repo.sh(r#"mkdir "$OUT/v1"; cd "$OUT/v1"; name=wreck-it-x86_64-unknown-linux-gnu; mkdir $name; echo real > $name/wreck-it
         tar czf $name.tar.gz $name; sha256sum $name.tar.gz > $name.tar.gz.sha256"#);
     let install = |reference| {
         let variables = r#"RUNNER_TEMP="$OUT" GITHUB_SERVER_URL=https://host ACTION_REPOSITORY=o/n GITHUB_ACTION_PATH=/a GITHUB_TOKEN=t"#;
@@ -46,6 +46,6 @@ fn a_release_is_used_only_with_the_right_checksum_and_any_other_ref_is_built() {
     };
     install("v1").exits(0).says("real");
     install("main").says("cargo install --locked").says("/a/../crates/wreck-it-cli token=\n");
-    repo.sh(r#"echo more >> "$OUT"/v1/wreck-it-x86_64-unknown-linux-musl.tar.gz"#);
+    repo.sh(r#"echo more >> "$OUT"/v1/wreck-it-x86_64-unknown-linux-gnu.tar.gz"#);
     assert!(!install("v1").exits(1).stdout.contains("cargo"));
 }

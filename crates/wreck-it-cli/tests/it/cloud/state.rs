@@ -112,3 +112,14 @@ fn ralphs_run_locally_too_and_feed_each_other() {
             && !repo.sh("git status --porcelain").contains("state")
     );
 }
+
+#[test]
+fn neither_another_branch_nor_an_old_checkout_can_undo_the_state() {
+    let hosted = Hosted::with("a b");
+    hosted.github.world().push("main", "sed -i 's/Do b/Do better/' tasks.json");
+    hosted.run("--jobs 2").exits(0);
+    hosted.job(&format!("git switch -qc topic; {RUN}")).exits(2).says("that of the branch main");
+    hosted.repo.run("git fetch -q; wreck-it retry a").exits(2).says("Pull, or commit and push");
+    hosted.run("--jobs 2").exits(0);
+    assert_eq!(hosted.board(), "II");
+}

@@ -103,3 +103,39 @@ fn a_watching_run_sees_the_work_through() {
     hosted.run("--watch").exits(0).says("All done");
     assert_eq!(hosted.merged(), "a b");
 }
+
+#[test]
+fn a_code_review_by_copilot_is_no_session() {
+    let hosted = Hosted::with("a");
+    hosted.run("").exits(0);
+    hosted.github.world().agent_works(WRITES_ITS_FILE);
+    hosted.github.world().pull(2).events.extend(["copilot_work_started", "reviewed"]);
+    hosted.run("").exits(0).says("All done");
+}
+
+#[test]
+fn a_check_that_cannot_run_here_or_an_unknown_agent_costs_nothing_and_waits_for_a_person() {
+    let hosted = Hosted::with_json(
+        &json!([{"id": "odd", "description": "Odd", "agent": "gemini"}, {"id": "a", "description": "A"}]),
+    );
+    hosted.run("--jobs 2").exits(0).says("no cloud agent named \"gemini\"");
+    hosted.github.world().agent_works(WRITES_ITS_FILE);
+    hosted.run("--verify-command not-installed").exits(1).says("mend it, or the runner");
+    assert!(hosted.comments_on(2).is_empty());
+    hosted.run("").says("attempt 1 of 3");
+    assert_eq!(hosted.merged(), "a");
+}
+
+#[test]
+fn a_merge_that_is_refused_is_not_checked_again_at_every_poll() {
+    let hosted = Hosted::with("a");
+    hosted.run("").exits(0);
+    hosted.github.meddle(|request, world| {
+        world.has_merge_queue = request.contains("/merge ");
+        None
+    });
+    hosted.turn(WRITES_ITS_FILE).exits(1).says("GitHub refused to merge it");
+    let before = hosted.origin("git rev-parse wreck-it-state");
+    hosted.run("").exits(1).says("GitHub refused to merge it");
+    assert_eq!(hosted.origin("git rev-parse wreck-it-state"), before);
+}

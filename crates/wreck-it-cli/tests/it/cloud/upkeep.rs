@@ -66,6 +66,7 @@ fn conflicts_are_resolved_checked_and_pushed_or_else_left() {
 fn an_issue_is_open_while_its_task_is_worked_on_across_runs() {
     let mut hosted = Hosted::with("a b");
     hosted.repo.agent(&format!("[ $ID = a ] && {WRITES_ITS_FILE}"));
+    hosted.github.world().has_an_apps_token = true;
     configure(&hosted.repo, "github_issues_enabled = true\ngithub_repo = 'acme/shop'");
     hosted.repo.run(&format!("{RUN} --max-iterations 2")).exits(3);
     assert_eq!(
@@ -104,4 +105,18 @@ fn a_run_for_a_pull_request_leaves_the_branch_alone_and_opens_only_one() {
             ["", "", ""]
         );
     }
+}
+
+#[test]
+fn a_pull_request_that_could_not_be_opened_is_opened_by_the_next_job() {
+    let mut hosted = Hosted::with("a");
+    hosted.repo.agent(WRITES_ITS_FILE);
+    hosted.github.meddle(|request, _| {
+        request.starts_with("POST").then_some(wreck_it_testkit::Fault::ServerError)
+    });
+    hosted.run("--pr").exits(4);
+    hosted.github.meddle(|_, _| None);
+    hosted.github.world().push("main", "echo > meanwhile");
+    hosted.run("--pr").exits(0).says("The pull request:");
+    assert_eq!((hosted.board().as_str(), hosted.repo.starts().as_str()), ("P", "a"));
 }
