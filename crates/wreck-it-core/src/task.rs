@@ -181,10 +181,12 @@ words! {
         Ideas = "ideas",
         Evaluator = "evaluator",
         SecurityGate = "security_gate",
-        /// This and the next two help with tasks, and have none of their own.
-        Critic = "critic",
-        Planner = "planner",
-        Replanner = "replanner",
+        /// Judges another agent's change. No task has this role.
+Critic = "critic",
+/// Turns a goal into tasks. No task has this role.
+Planner = "planner",
+/// Reshapes a task that keeps failing. No task has this role.
+Replanner = "replanner",
         CoverageEnforcer = "coverage_enforcer",
         ChangelogGenerator = "changelog_generator",
     }

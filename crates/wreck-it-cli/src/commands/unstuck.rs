@@ -22,7 +22,10 @@ pub(crate) async fn execute(Args { work_dir }: Args) -> Outcome {
 pub(super) async fn mend(project: &Project) -> Outcome {
     let (github, mut found) = (github::connect(project).await?, 0);
     let mut tell = |deed: Option<Deed>| {
-        deed.iter().inspect(|_| found += 1).for_each(|deed| report(deed, "has failing checks"))
+        if let Some(deed) = deed {
+            found += 1;
+            report(&deed, "has failing checks");
+        }
     };
     for pull in github.open_pulls().await? {
         tell(github.ask_to_mend_checks(&pull, &project.config).await?);

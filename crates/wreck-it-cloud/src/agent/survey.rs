@@ -140,7 +140,7 @@ fn note(item: &Value, events: &mut Vec<Session>) {
         "copilot_work_finished_failure" => events.push(Session::Failed),
         // Copilot's code review is reported to begin like a session, and to end with only this.
         "reviewed" if is_by_a_bot && events.len() > 1 => {
-            drop(events.pop_if(|last| *last == Session::Started))
+            events.pop_if(|last| *last == Session::Started);
         }
         _ => {}
     }

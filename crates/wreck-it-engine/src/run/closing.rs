@@ -127,7 +127,7 @@ async fn record_statuses(
             || repo.current_branch().await?.as_ref() != Some(&target.branch))
     {
         let note = format!("The next run on {} writes the statuses to {name}.", target.branch);
-        return Ok(Some(note).filter(|_| backlog.is_ahead_of_source()));
+        return Ok(backlog.is_ahead_of_source().then_some(note));
     }
     if let Err(error) = backlog.refresh() {
         let problem = Problem::from(error);

@@ -22,10 +22,10 @@ impl Settings {
     pub async fn read(repo: &Repo) -> Result<Self> {
         let output = repo.git("config --list --show-scope -z").run().await?;
         let fields: Vec<&[u8]> = output.split_str("\0").collect();
-        let settings = fields.chunks_exact(2).map(|pair| {
+        let settings = fields.as_chunks().0.iter().map(|&[scope, setting]| {
             // A key with no value is git's shorthand for true.
-            let (key, value) = pair[1].split_once_str("\n").unwrap_or((pair[1], b"true"));
-            Setting { scope: pair[0].into(), key: key.into(), value: value.into() }
+            let (key, value) = setting.split_once_str("\n").unwrap_or((setting, b"true"));
+            Setting { scope: scope.into(), key: key.into(), value: value.into() }
         });
         Ok(Self(settings.collect()))
     }
