@@ -5,7 +5,6 @@ use std::str::FromStr;
 
 use wreck_it_core::{Problem, TaskId};
 use wreck_it_engine::{Choice, Project};
-use wreck_it_host::files;
 use wreck_it_host::process::quote;
 
 use crate::view::Terminal;
@@ -102,18 +101,4 @@ impl Place {
 /// Parses a flag's value, so that clap's message has the fix too.
 pub(crate) fn word<T: FromStr<Err = Problem>>(value: &str) -> Result<T, String> {
     value.parse().map_err(|problem: Problem| problem.with_fix())
-}
-
-/// Writes a command's output. A file that is there is replaced only if it has `mark`, as an earlier
-/// output of the same kind does.
-pub(crate) fn save(path: &Path, text: &str, mark: &str) -> Result<(), Problem> {
-    if path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
-        && !files::read_text(path)?.contains(mark)
-    {
-        let message = format!("{} is some other file, and was left as it is", path.display());
-        return Err(Problem::new(message, "Name another with --output."));
-    }
-    files::write(path, text)?;
-    Terminal::stderr().line(&format!("Wrote {}.", path.display()));
-    Ok(())
 }

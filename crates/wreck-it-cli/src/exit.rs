@@ -16,7 +16,7 @@ impl Exit {
     pub(crate) const DONE: Self = Self(0);
     pub(crate) const NEEDS_A_PERSON: Self = Self(1);
     const BAD_INPUT: Self = Self(2);
-    const LIMIT: Self = Self(3);
+    pub(crate) const LIMIT: Self = Self(3);
     const PROVIDER: Self = Self(4);
     /// As after Ctrl+C: work is left, and the same command resumes it.
     const STOPPED: Self = Self(130);

@@ -5,6 +5,7 @@ mod commands;
 mod exit;
 mod github;
 mod goal;
+mod output;
 mod settings;
 mod supervise;
 mod templates;

@@ -16,7 +16,7 @@ pub(crate) struct Settings {
     /// Where tasks are done: local, cloud (GitHub's agents) or gastown [default: local; cloud for a
     /// headless run in GitHub Actions that names no agent but GitHub's own]
     #[arg(long, value_name = "NAME", env = "WRECK_IT_RUNTIME", value_parser = word::<Runtime>)]
-    runtime: Option<Runtime>,
+    pub(crate) runtime: Option<Runtime>,
 
     /// The kind of agent [default: the first that is found]
     ///

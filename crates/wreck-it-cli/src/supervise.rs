@@ -2,6 +2,7 @@
 
 use std::io::IsTerminal;
 
+use wreck_it_cloud::Tracker;
 use wreck_it_core::{Command, Entry, Event, Problem, SetbackKind, Spent};
 use wreck_it_engine::{Ending, Project, Run, Scope};
 use wreck_it_host::signals;
@@ -40,15 +41,31 @@ pub(crate) fn warn(text: String) {
 /// Submits a command that changes a status, of which webhooks are to hear.
 pub(crate) async fn submit_and_tell(project: &Project, command: &Command) -> Result<(), Problem> {
     let mut project = project.clone();
-    let notifier = Notifier::start(&mut project, warn)?;
-    // The status is set whether or not GitHub can be told.
-    let tracker = crate::github::track(&mut project).await.unwrap_or_default();
+    let audience = Audience::gather(&mut project).await?;
     let submitted = project.submit(command).await;
-    notifier.flush().await;
-    if let Some(tracker) = tracker {
-        tracker.flush().await;
-    }
+    audience.flush().await;
     submitted
+}
+
+/// All who are told of what this process records outside a run of its own.
+pub(crate) struct Audience {
+    pub(crate) notifier: Notifier,
+    tracker: Option<Tracker>,
+}
+
+impl Audience {
+    pub(crate) async fn gather(project: &mut Project) -> Result<Self, Problem> {
+        let notifier = Notifier::start(project, warn)?;
+        // A status is set whether or not GitHub can be told.
+        Ok(Self { notifier, tracker: crate::github::track(project).await.unwrap_or_default() })
+    }
+
+    pub(crate) async fn flush(self) {
+        self.notifier.flush().await;
+        if let Some(tracker) = self.tracker {
+            tracker.flush().await;
+        }
+    }
 }
 
 /// How a run is to be shown.

@@ -1,12 +1,10 @@
 //! Ready-made sets of ralphs.
 
 use wreck_it_core::{Config, Problem, text};
-use wreck_it_engine::{Choice, Project};
+use wreck_it_engine::{CONFIG, Choice, Project};
 use wreck_it_host::{TextFile, files};
 
 use crate::view::Terminal;
-
-const CONFIG: &str = ".wreck-it/config.toml";
 
 pub(crate) struct Template {
     pub(crate) name: &'static str,
@@ -36,15 +34,18 @@ pub(crate) fn named(name: &str) -> Result<&'static Template, Problem> {
     })
 }
 
-/// Gives a ralph that came from a template its task file, if it has none. Says whether it did.
-pub(crate) async fn seed(project: &mut Project, ralph: &str) -> Result<bool, Problem> {
+/// The text that a ralph which came from a template starts with, if it has no task file yet.
+pub(crate) async fn seed_for(
+    project: &Project,
+    ralph: &str,
+) -> Result<Option<&'static str>, Problem> {
     let Some(template) = project.config.ralph(ralph)?.template.as_deref().map(named).transpose()?
     else {
-        return Ok(false);
+        return Ok(None);
     };
     match template.task_files.iter().find(|(name, _)| *name == ralph) {
-        Some((_, text)) => project.seed(text).await,
-        None => Ok(false),
+        Some((_, text)) if project.lacks_task_file().await? => Ok(Some(text)),
+        _ => Ok(None),
     }
 }
 
@@ -65,7 +66,8 @@ impl Template {
         for (ralph, _) in self.task_files {
             let choice = Choice { ralph: Some((*ralph).to_owned()), ..Choice::default() };
             let mut project = Project::open(project.work_dir(), choice).await?;
-            if seed(&mut project, ralph).await? {
+            if let Some(text) = seed_for(&project, ralph).await? {
+                project.seed(text).await?;
                 terminal.line(&format!(
                     "Wrote {} on the branch {}.",
                     project.source_name(),
@@ -78,6 +80,9 @@ impl Template {
             Some(remote) => branch.push(remote, &message).await.map_err(|error| error.to_string()),
             None => Err("there is no remote".to_owned()),
         };
+        if let (Ok(_), Some(remote)) = (&pushed, &remote) {
+            terminal.line(&format!("{} is pushed to {remote}.", branch.name));
+        }
         if let Err(why) = pushed {
             branch.commit(&message).await?;
             terminal.line(&format!(

@@ -167,6 +167,11 @@ impl Config {
         Duration::from_secs(self.agent_timeout_seconds.map_or(60 * 60, NonZeroU64::get))
     }
 
+    /// How long an agent may work on this task.
+    pub fn time_limit_of(&self, task: &Task) -> Duration {
+        task.timeout_seconds.map_or(self.agent_time_limit(), Duration::from_secs)
+    }
+
     /// The time limit for each check, setup command, commit with its hooks, and push.
     pub fn check_time_limit(&self) -> Duration {
         Duration::from_secs(self.verify_timeout_seconds.map_or(30 * 60, NonZeroU64::get))

@@ -12,11 +12,19 @@ pub fn fold(word: &str) -> String {
 /// The candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
-    candidates
-        .into_iter()
-        .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate))
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, candidate)| candidate)
+    candidates.into_iter().min_by_key(|candidate| {
+        let candidate = candidate.to_lowercase();
+        let distance = strsim::osa_distance(&word, &candidate);
+        // After a slip of one key, the likeliest mistake is to have typed only the start.
+        (distance > 1, !candidate.starts_with(&word), distance)
+    })
+}
+
+/// Whether one of two words could be a mistake for the other.
+pub fn is_alike(one: &str, other: &str) -> bool {
+    one.contains(other)
+        || other.contains(one)
+        || strsim::normalized_damerau_levenshtein(one, other) >= 0.5
 }
 
 /// A name that is safe as one component of a path or a ref. Different texts get different names.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wreck_it_core::{Origin, Problem, SPEC_TRIES, Status, Task};
+use wreck_it_core::{Origin, Problem, Status, Task};
 use wreck_it_scheduler::{Gives, Schedule, Standing};
 
 use crate::Project;
@@ -17,7 +17,9 @@ impl Project {
         let plan = backlog.plan();
         let convert = |(position, task): (usize, &Task)| Task {
             status: backlog.record_of(position).status,
-            max_retries: task.max_retries.or(task.is_spec().then_some(SPEC_TRIES - 1)),
+            max_retries: task
+                .max_retries
+                .or(task.is_spec().then(|| self.config.attempts_allowed(task) - 1)),
             context: match backlog.record_of(position).status {
                 Status::Completed => task.context.clone(),
                 _ => format!("{}\n\n{}", task.context, backlog.background()).trim().to_owned(),

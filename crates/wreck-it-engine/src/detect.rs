@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use wreck_it_host::Result;
 
-use crate::guard::makefile::{self, Makefile};
+use crate::makefile::{self, Makefile};
 use crate::tree::{Tree, run_in};
 
 const PYTHON_MARKERS: &[&str] = &[
@@ -17,60 +17,94 @@ const PYTHON_MARKERS: &[&str] = &[
     "requirements.txt",
 ];
 
-/// A command that starts in the work directory, and the file that gave it away.
+/// Folders whose tests are not the project's.
+const ASIDES: &[&str] =
+    &["example", "examples", "node_modules", "samples", "testdata", "third_party", "vendor"];
+
+/// A test command, and the file that gave it away.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Detected {
     pub(crate) command: String,
     pub(crate) marker: PathBuf,
+    /// Where it runs.
+    folder: PathBuf,
 }
 
-/// The check of the work directory or, if that has none, of the nearest folder above it.
-pub(crate) fn project_check(tree: &dyn Tree, work_dir: &Path) -> Result<Option<Detected>> {
+/// One command that starts in the work directory and runs all of its [`checks`].
+pub(crate) fn project_check(tree: &dyn Tree, work_dir: &Path) -> Result<Option<String>> {
+    let checks = checks(tree, work_dir)?;
+    let starts = std::iter::once(work_dir).chain(checks.iter().map(|it| it.folder.as_path()));
+    let steps: Vec<_> =
+        checks.iter().zip(starts).map(|(it, from)| run_in(&it.folder, from, &it.command)).collect();
+    Ok(Some(steps.join(" && ")).filter(|command| !command.is_empty()))
+}
+
+/// Those of the work directory, or else of the nearest folder above it that has any, or else of the
+/// projects directly in it.
+pub(crate) fn checks(tree: &dyn Tree, work_dir: &Path) -> Result<Vec<Detected>> {
     for folder in work_dir.ancestors() {
-        if let Some((command, marker)) = check_in(tree, folder)? {
-            let command = run_in(folder, work_dir, &command);
-            return Ok(Some(Detected { command, marker: folder.join(marker) }));
+        let found = checks_in(tree, folder)?;
+        if !found.is_empty() {
+            return Ok(found);
         }
     }
-    Ok(None)
+    let mut found = Vec::new();
+    for (name, is_dir) in tree.list(work_dir)? {
+        if is_dir
+            && name.to_str().is_some_and(|name| !name.starts_with('.') && !ASIDES.contains(&name))
+        {
+            found.extend(checks_in(tree, &work_dir.join(name))?);
+        }
+    }
+    // A stray `test_*.py` makes no project of a folder.
+    found.retain(|it| {
+        it.command != "pytest" || PYTHON_MARKERS.iter().any(|name| it.marker.ends_with(name))
+    });
+    Ok(found)
 }
 
-fn check_in(tree: &dyn Tree, folder: &Path) -> Result<Option<(String, PathBuf)>> {
-    let entries = tree.list(folder)?;
+fn checks_in(tree: &dyn Tree, folder: &Path) -> Result<Vec<Detected>> {
+    let (entries, mut found) = (tree.list(folder)?, Vec::new());
     let has =
         |name: &&str| entries.iter().any(|(entry, is_dir)| !is_dir && entry.as_os_str() == *name);
-    let found = |command: &str, marker: &str| Ok(Some((command.to_owned(), marker.into())));
+    let check = |command: &str, marker: &Path| Detected {
+        command: command.to_owned(),
+        marker: folder.join(marker),
+        folder: folder.to_owned(),
+    };
 
     if has(&"Cargo.toml") {
         let manifest = tree.text(&folder.join("Cargo.toml"))?.unwrap_or_default();
         let is_workspace = manifest.lines().any(|line| line.trim_start().starts_with("[workspace"));
-        return found(
-            if is_workspace { "cargo test --workspace" } else { "cargo test" },
-            "Cargo.toml",
-        );
+        let command = if is_workspace { "cargo test --workspace" } else { "cargo test" };
+        found.push(check(command, "Cargo.toml".as_ref()));
     }
     if has(&"package.json")
         && tree.package(folder)?.is_some_and(|package| script(&package, "test").is_some())
     {
-        return found(&format!("{} test", package_manager(tree, folder)?), "package.json");
+        found.push(check(
+            &format!("{} test", package_manager(tree, folder)?),
+            "package.json".as_ref(),
+        ));
+    }
+    if has(&"go.mod") {
+        found.push(check("go test ./...", "go.mod".as_ref()));
     }
     let python_marker = PYTHON_MARKERS.iter().copied().find(has);
     // With no sign of a Python project, tests count only where pytest users usually keep them.
-    if let Some(test) = python_test(tree, folder, &entries, python_marker.is_some())? {
-        return Ok(Some(("pytest".to_owned(), python_marker.map_or(test, PathBuf::from))));
+    if (found.is_empty() || python_marker.is_some())
+        && let Some(test) = python_test(tree, folder, &entries, python_marker.is_some())?
+    {
+        found.push(check("pytest", python_marker.map_or(&test, Path::new)));
     }
-    if has(&"go.mod") {
-        return found("go test ./...", "go.mod");
-    }
-    if let Some(name) = makefile::NAMES.iter().copied().find(has) {
+    // Beside any of those, a make target is usually another way to run it.
+    if let Some(name) = makefile::NAMES.iter().copied().find(has).filter(|_| found.is_empty()) {
         let text = tree.text(&folder.join(name))?.unwrap_or_default();
-        if let Some(target) =
-            ["test", "check"].into_iter().find(|target| Makefile::parse(&text).has(target))
-        {
-            return found(&format!("make {target}"), name);
-        }
+        let target =
+            ["test", "check"].into_iter().find(|target| Makefile::parse(&text).has(target));
+        found.extend(target.map(|target| check(&format!("make {target}"), name.as_ref())));
     }
-    Ok(None)
+    Ok(found)
 }
 
 /// A script of a `package.json`. The one that `npm init` writes is none.
@@ -134,7 +168,13 @@ mod tests {
         );
         let cases: &[(Files, &str, Option<&str>)] = &[
             (&[("README.md", "")], "", None),
-            (&[("Cargo.toml", "[package]"), real], "", Some("cargo test")),
+            (&[("Cargo.toml", "[package]"), real], "", Some("cargo test && npm test")),
+            (
+                &[("api/go.mod", ""), ("web/package.json", real.1), ("examples/go.mod", "")],
+                "",
+                Some("cd ./api && go test ./... && cd ../web && npm test"),
+            ),
+            (&[("scripts/test_upload.py", "")], "", None),
             (&[("Cargo.toml", "[workspace]")], "", Some("cargo test --workspace")),
             (&[real], "", Some("npm test")),
             (&[real, ("pnpm-lock.yaml", "")], "", Some("pnpm test")),
@@ -154,7 +194,7 @@ mod tests {
         ];
         for (files, work_dir, expected) in cases {
             let found = project_check(files, Path::new(work_dir)).unwrap();
-            assert_eq!(found.map(|found| found.command).as_deref(), *expected, "{files:?}");
+            assert_eq!(found.as_deref(), *expected, "{files:?}");
         }
     }
 }

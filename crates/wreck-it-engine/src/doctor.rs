@@ -6,11 +6,9 @@ use std::path::Path;
 use wreck_it_core::{Config, DEFAULT_AGENT, Problem, Refusal, Runtime, Task, Team, text};
 use wreck_it_host::git::{Committer, Repo, Settings};
 use wreck_it_host::is_ci;
-use wreck_it_host::process::Program;
 use wreck_it_store::{Choice, config};
 
 use crate::Project;
-use crate::guard::shell;
 use crate::round::Round;
 use crate::run::{preflight, staffing};
 use crate::workshop::Workshop;
@@ -110,7 +108,7 @@ pub async fn examine(
 async fn branch(project: &Project) -> Result<String, Problem> {
     let (repo, _) = project.git()?;
     Repo::require_recent_git(&repo.root).await?;
-    let branch = preflight::branch_to_land_on(repo, repo.current_branch().await?)?;
+    let branch = preflight::branch_to_land_on(repo, repo.current_branch().await?).await?;
     Ok(format!("work lands on {branch} in {}", repo.root.display()))
 }
 
@@ -144,32 +142,7 @@ async fn check(shop: &Workshop, due: &[Task]) -> Result<Finding, Problem> {
         );
         return Ok(Finding { is_vital: false, ..Finding::of("check", Err(problem)) });
     };
-    // Only the first is sure to be needed before anything could have installed it.
-    if let Some(call) = shell::calls(&check, &shop.subfolder).first()
-        && !can_start(shop, &call.program).await?
-    {
-        let message = format!(
-            "`{}` needs {}, which is not on PATH",
-            shop.secrets.redact(&check),
-            call.program
-        );
-        let fix = "Install it, or name another check with --verify-command.";
-        return Ok(Finding {
-            is_vital: shop.config.setup_command.is_none(),
-            ..Finding::of("check", Err(Problem::new(message, fix)))
-        });
-    }
-    Ok(Finding::of("check", Ok(shop.secrets.redact(&check))))
-}
-
-async fn can_start(shop: &Workshop, program: &str) -> Result<bool, Problem> {
-    let in_environment = shop
-        .pool
-        .virtual_env()
-        .is_some_and(|env| shop.repo.root.join(env).join("bin").join(program).exists());
-    if in_environment || program.contains(['/', '$']) {
-        return Ok(true);
-    }
-    // The shell also knows its own words, such as `test`.
-    Ok(Program::shell(r#"command -v "$0""#).args([program]).output().await?.status.success())
+    let found =
+        preflight::require_program(shop, &check).await.map(|()| shop.secrets.redact(&check));
+    Ok(Finding { is_vital: shop.config.setup_command.is_none(), ..Finding::of("check", found) })
 }

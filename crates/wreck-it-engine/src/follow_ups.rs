@@ -11,7 +11,7 @@ use wreck_it_host::{Result, TextFile, files};
 use wreck_it_scheduler::Amender;
 use wreck_it_store::{AttemptFiles, Backlog, parse_tasks};
 
-use crate::dispatcher::Tally;
+use crate::round::Tally;
 use crate::workshop::Workshop;
 
 pub(crate) const FOLDER: &str = ".wreck-it/plans";
@@ -25,8 +25,7 @@ pub(crate) fn is_for(plan: &Path, source: &OsStr) -> bool {
 
 /// What an attempt's kept plan files propose for the task file named `source`.
 pub(crate) fn proposed(attempt: &AttemptFiles, source: &OsStr) -> Result<Vec<Task>, Problem> {
-    let mut plans = files::children(&attempt.plans())?;
-    plans.sort();
+    let plans = files::children(&attempt.plans())?;
     let mut tasks = Vec::new();
     for plan in plans.iter().filter(|plan| is_for(plan, source)) {
         let name = plan.file_name().unwrap_or_default().to_string_lossy();

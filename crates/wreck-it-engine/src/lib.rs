@@ -18,6 +18,7 @@
 
 mod attempt;
 mod audit;
+mod check_room;
 mod completion_log;
 mod conversion;
 mod detect;
@@ -26,12 +27,15 @@ mod doctor;
 mod follow_ups;
 mod guard;
 mod install;
+mod interruption;
+mod makefile;
 mod meter;
 mod monitor;
 mod overview;
 mod project;
 mod prompt;
 mod provenance;
+mod push;
 mod reply;
 mod resolver;
 mod round;
@@ -48,7 +52,9 @@ pub use overview::{Overview, Situation, TaskView};
 pub use project::{AttemptView, Herald, Project};
 pub use provenance::Provenance;
 pub use resolver::{Conflicted, Resolver};
-pub use run::{Ending, Preview, Run, Scope, SideBranch};
+pub use run::{Ending, Preview, Run, Scope};
+pub use target::SideBranch;
+pub use wreck_it_store::config::PATH as CONFIG;
 pub use wreck_it_store::{CONSTITUTION, Choice, Listener, PLAN_FILE, SPECS_FOLDER};
 
 /// An agent's name as events give it.

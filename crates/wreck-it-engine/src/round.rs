@@ -159,3 +159,29 @@ fn has_been_acted_on(backlog: &Backlog, gate: usize) -> bool {
         && readers().all(|reader| matches!(reader.status, Status::Completed | Status::Skipped))
         && readers().any(|reader| reader.round_ended > found.round_ended)
 }
+
+/// What a run has done so far.
+pub(crate) struct Tally {
+    pub(crate) round: Round,
+    pub(crate) completed: Vec<TaskId>,
+    /// Those that count against the limit on iterations.
+    pub(crate) attempts: u64,
+    /// How many tasks agents have added in passing.
+    pub(crate) follow_ups: usize,
+    /// How many it has given up on.
+    pub(crate) failures: usize,
+    pub(crate) started: Timestamp,
+}
+
+impl Tally {
+    pub(crate) fn new(round: Round) -> Self {
+        Self {
+            round,
+            completed: Vec::new(),
+            attempts: 0,
+            follow_ups: 0,
+            failures: 0,
+            started: Timestamp::now(),
+        }
+    }
+}

@@ -6,11 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use wreck_it_core::{CommitId, Problem, text};
-use wreck_it_host::Result;
 use wreck_it_host::git::{Advance, Obstacle, Repo};
-
-/// For a push, with its hooks.
-const PUSH_LIMIT: Duration = Duration::from_secs(30 * 60);
+use wreck_it_host::process::quote;
+use wreck_it_host::{Result, files};
 
 pub(crate) struct Target {
     repo: Arc<Repo>,
@@ -18,10 +16,25 @@ pub(crate) struct Target {
     pub(crate) branch: String,
     /// The branch on which the run began.
     pub(crate) home: String,
-    /// The remote whose branch is the real one: a commit lands there first.
-    upstream: Option<String>,
+    upstream: Option<Upstream>,
     pub(crate) side_branch: String,
     on_side: AtomicBool,
+}
+
+/// The remote whose branch is the real one: a commit lands there first.
+pub(crate) struct Upstream {
+    pub(crate) remote: String,
+    /// For a push, with its hooks.
+    pub(crate) limit: Duration,
+}
+
+/// Work that is waiting to be merged into the user's branch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SideBranch {
+    pub name: String,
+    pub into: String,
+    /// Shell commands that merge it and keep the user's uncommitted work.
+    pub commands: Vec<String>,
 }
 
 pub(crate) enum Landed {
@@ -37,7 +50,7 @@ impl Target {
         repo: Arc<Repo>,
         home: String,
         branch: Option<String>,
-        upstream: Option<String>,
+        upstream: Option<Upstream>,
     ) -> Result<Self> {
         let branch = branch.unwrap_or_else(|| home.clone());
         let side_branch = format!("{branch}-wreck-it");
@@ -81,13 +94,14 @@ impl Target {
 
     /// Pushes a commit that is about to land. Gives the new tip if someone else was there first.
     async fn land_upstream(&self, onto: &CommitId, commit: &CommitId) -> Result<Option<CommitId>> {
-        let Some(remote) = self.upstream.as_ref().filter(|_| onto != commit) else {
+        let Some(Upstream { remote, limit }) = self.upstream.as_ref().filter(|_| onto != commit)
+        else {
             return Ok(None);
         };
         if let Some(tip) = self.tip().await?.filter(|tip| tip != onto) {
             return Ok(Some(tip));
         }
-        let give_up = tokio::time::sleep(PUSH_LIMIT);
+        let give_up = tokio::time::sleep(*limit);
         let Err(refusal) = self.repo.push(remote, commit, &self.branch, give_up).await else {
             return Ok(None);
         };
@@ -108,6 +122,34 @@ impl Target {
         let fork =
             self.repo.merge_base(&tip, &side).await?.map_or_else(|| self.repo.empty_root(), Ok)?;
         Ok((self.repo.has_change(&tip, &fork, &side)? != Some(true)).then_some(side))
+    }
+
+    /// The side branch and how to merge it, if the user has yet to.
+    pub(crate) async fn left_on_side(&self) -> Result<Option<SideBranch>> {
+        let repo = &self.repo;
+        let Some(side) = self.unmerged().await? else { return Ok(None) };
+        let tip = repo.tip(&self.branch).await?;
+        let from = tip.clone().map_or_else(|| repo.empty_root(), Ok)?;
+        let obstacle = repo.obstacle(&repo.root, &from, &side).await?.unwrap_or_default();
+        let mut commands = Vec::new();
+        if repo.current_branch().await?.as_ref() != Some(&self.branch) {
+            commands.push(format!("git switch {}", quote(&self.branch)));
+        }
+        for path in obstacle.untracked.iter().map(|path| repo.root.join(path)) {
+            let mut aside = path.with_added_extension("yours");
+            while files::occupied(&aside) {
+                aside = aside.with_added_extension("yours");
+            }
+            commands.push(format!(
+                "mv {} {}",
+                quote(&path.to_string_lossy()),
+                quote(&aside.to_string_lossy())
+            ));
+        }
+        // git cannot stash before the first commit.
+        let stash = if tip.is_some() { " --autostash" } else { "" };
+        commands.push(format!("git merge{stash} --no-edit {}", quote(&self.side_branch)));
+        Ok(Some(SideBranch { name: self.side_branch.clone(), into: self.branch.clone(), commands }))
     }
 
     /// Deletes a side branch that has been merged, and goes back to the user's.
@@ -149,7 +191,7 @@ impl Target {
 fn describe(obstacle: &Obstacle) -> String {
     let files = obstacle.edited.iter().chain(&obstacle.untracked).map(|path| path.display());
     match &obstacle.refusal {
-        Some(refusal) => text::headline(refusal, 200),
+        Some(refusal) => text::headline(refusal, 200).trim_end_matches('.').to_owned(),
         None => format!("your uncommitted work in {} is in the way", text::list(files, 5)),
     }
 }

@@ -11,7 +11,7 @@ use wreck_it_host::{Patterns, Result, Secrets};
 use wreck_it_scheduler::Routing;
 use wreck_it_store::{Source, StateDir};
 
-use crate::attempt::CheckRoom;
+use crate::check_room::CheckRoom;
 use crate::detect;
 use crate::install::{Installer, is_manifest};
 use crate::meter::Meter;
@@ -65,8 +65,7 @@ impl Workshop {
     pub(crate) fn project_check(&self, commit: &CommitId) -> Result<Option<String>> {
         match &self.config.verify_command {
             Some(command) => Ok(Some(command.clone())),
-            None => Ok(detect::project_check(&Commit(&self.repo, commit), &self.subfolder)?
-                .map(|found| found.command)),
+            None => detect::project_check(&Commit(&self.repo, commit), &self.subfolder),
         }
     }
 

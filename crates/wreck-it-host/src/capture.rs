@@ -125,7 +125,7 @@ fn with_gap(start: &[u8], following: u64, end: &[u8]) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::secrets::tests::from_dotenv;
+    use crate::secrets::from_dotenv;
 
     fn capture(output: &str, chunk: usize) -> (String, String) {
         let dir = tempfile::tempdir().unwrap();

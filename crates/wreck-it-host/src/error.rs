@@ -32,7 +32,7 @@ impl Error {
         }
     }
 
-    pub fn is_lack_of_space(&self) -> bool {
+    pub(crate) fn is_lack_of_space(&self) -> bool {
         matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::StorageFull)
             || self.to_string().contains(NO_SPACE)
     }

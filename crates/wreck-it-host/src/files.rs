@@ -73,7 +73,7 @@ pub fn create_ignored_dir(dir: &Path) -> Result<()> {
 }
 
 /// Creates a folder that other users cannot enter.
-pub fn create_private_dir(dir: &Path) -> Result<()> {
+pub(crate) fn create_private_dir(dir: &Path) -> Result<()> {
     create_parent(dir)?;
     fs::DirBuilder::new().recursive(true).mode(0o700).create(dir).doing("create", dir)
 }
@@ -208,7 +208,7 @@ pub(crate) fn has_other_names(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|file| file.is_file() && file.nlink() > 1)
 }
 
-pub fn is_executable(path: &Path) -> bool {
+pub(crate) fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o111 != 0)
 }
 
@@ -296,4 +296,11 @@ impl Drop for Lock {
         // Closing is not enough: a child between fork and exec holds a copy of the descriptor.
         let _ = self.0.unlock();
     }
+}
+
+/// A temporary folder that only this user can enter, and that goes when it is dropped.
+pub fn scratch_dir() -> Result<tempfile::TempDir> {
+    let private = PermissionsExt::from_mode(0o700);
+    let made = tempfile::Builder::new().prefix("wreck-it-").permissions(private).tempdir();
+    made.doing("create a folder in", &std::env::temp_dir())
 }

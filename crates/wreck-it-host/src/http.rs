@@ -1,5 +1,6 @@
-//! How every HTTP client is set up.
+//! What every HTTP client shares.
 
+use std::error::Error;
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -29,4 +30,15 @@ pub fn is_local(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost"
         || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback() || ip.is_unspecified())
+}
+
+/// The innermost reason for a failure, which says what happened and does not quote the address.
+pub fn cause(error: &(dyn Error + 'static)) -> String {
+    let innermost =
+        std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
+    let text = innermost.to_string();
+    match innermost.downcast_ref().and_then(reqwest::Error::url) {
+        Some(url) => text.replace(url.as_str(), "…"),
+        None => text,
+    }
 }

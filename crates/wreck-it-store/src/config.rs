@@ -11,6 +11,7 @@ pub const PATH: &str = ".wreck-it/config.toml";
 const UNSUPPORTED: &[&str] = &[
     "branch",
     "brute_mode",
+    "evaluation_mode",
     "prompt_dir",
     "reviewers",
     "task_branch",
@@ -62,10 +63,13 @@ fn explain(error: &toml::de::Error, file: &str) -> Problem {
             format!("\"{key}\" is inside a table, where it has no meaning"),
             "Move it above the file's first [table].",
         ),
-        Some(key) => Problem::new(
-            format!("\"{key}\" is not a setting"),
-            format!("Did you mean \"{}\"?", text::nearest(key, quoted).unwrap_or_default()),
-        ),
+        Some(key) => {
+            let fix = match text::nearest(key, quoted).filter(|known| text::is_alike(key, known)) {
+                Some(known) => format!("Did you mean \"{known}\"?"),
+                None => "Remove it, or look its name up in the manual's reference page.".to_owned(),
+            };
+            Problem::new(format!("\"{key}\" is not a setting"), fix)
+        }
         None => {
             let text = text::headline(file.lines().nth(line - 1).unwrap_or_default(), 60);
             Problem::new(error.message().trim(), format!("Correct this line: {text}"))

@@ -14,6 +14,6 @@ pub use inbox::{Inbox, Letter};
 pub use layout::{AttemptFiles, StateDir};
 pub use memory::Memory;
 pub use sources::{
-    CONSTITUTION, Choice, DEFAULT_FILE, PLAN_FILE, SPECS_FOLDER, Source, parse_tasks,
+    CONSTITUTION, Choice, DEFAULT_FILE, NO_TASK_FILE, PLAN_FILE, SPECS_FOLDER, Source, parse_tasks,
     task_file_text,
 };

@@ -1,7 +1,6 @@
 //! `wreck-it attach`
 
 use wreck_it_core::Problem;
-use wreck_it_report::Notifier;
 use wreck_it_tui::{Screen, Seat};
 
 use crate::args::Place;
@@ -31,13 +30,13 @@ pub(crate) async fn execute(Args { place }: Args) -> Outcome {
         .into());
     }
     let signal = supervise::interruption()?;
-    let notifier = Notifier::start(&mut project, supervise::warn)?;
+    let audience = supervise::Audience::gather(&mut project).await?;
     let mut screen = Screen::open(project.clone(), Seat::Guest)?;
-    notifier.warn_through(screen.warner());
+    audience.notifier.warn_through(screen.warner());
     tokio::select! { _ = signal => {}, _ = screen.wish() => {} }
     drop(screen);
-    notifier.warn_through(supervise::warn);
-    notifier.flush().await;
+    audience.notifier.warn_through(supervise::warn);
+    audience.flush().await;
     if project.overview().is_ok_and(|overview| overview.is_paused) {
         let mut terminal = Terminal::stdout();
         terminal.line("The run is still paused.");

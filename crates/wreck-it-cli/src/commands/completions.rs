@@ -13,6 +13,8 @@ pub(crate) struct Args {
 pub(crate) fn execute(Args { shell }: Args) -> Outcome {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut super::Cli::command(), "wreck-it", &mut script);
-    Terminal::stdout().verbatim(&script);
+    // clap_complete spells a name with a hyphen in two ways, so that Bash finds no subcommand.
+    let script = String::from_utf8_lossy(&script).replace("wreck__subcmd__it", "wreck__it");
+    Terminal::stdout().verbatim(script.as_bytes());
     Ok(Exit::DONE)
 }

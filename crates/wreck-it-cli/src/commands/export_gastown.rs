@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use wreck_it_core::Status;
 
-use crate::args::{Place, save};
+use crate::args::Place;
 use crate::exit::{Exit, Outcome};
+use crate::output::save;
 use crate::view::Terminal;
 
 #[derive(Debug, clap::Args)]

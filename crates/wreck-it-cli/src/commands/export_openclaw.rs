@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use wreck_it_engine::Monitor;
 use wreck_it_host::IoContext;
 
-use crate::args::{Place, save};
+use crate::args::Place;
 use crate::exit::{Exit, Outcome};
+use crate::output::save;
 use crate::view::Terminal;
 
 #[derive(Debug, clap::Args)]

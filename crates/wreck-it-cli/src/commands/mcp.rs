@@ -4,7 +4,6 @@ use tokio_util::sync::CancellationToken;
 use wreck_it_core::{Problem, Spent, async_trait};
 use wreck_it_engine::{Ending, Herald, Listener, Scope};
 use wreck_it_host::signals;
-use wreck_it_report::Notifier;
 
 use crate::args::Place;
 use crate::exit::{Exit, Outcome, Refusal};
@@ -22,10 +21,10 @@ pub(crate) struct Args {
 
 pub(crate) async fn execute(args: Args) -> Outcome {
     let mut project = args.place.open().await?;
-    let notifier = Notifier::start(&mut project, supervise::warn)?;
+    let audience = supervise::Audience::gather(&mut project).await?;
     let runner = Box::new(Runner { args, herald: project.herald.clone() });
     wreck_it_mcp::serve(project, runner, supervise::interruption()?).await?;
-    notifier.flush().await;
+    audience.flush().await;
     Ok(Exit::DONE)
 }
 

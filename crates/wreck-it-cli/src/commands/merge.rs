@@ -1,8 +1,10 @@
 //! `wreck-it merge`
 
+use std::time::Duration;
+
 use tokio_util::sync::CancellationToken;
 use wreck_it_cloud::Pull;
-use wreck_it_core::{Backend, DEFAULT_AGENT, Provider};
+use wreck_it_core::{Backend, DEFAULT_AGENT, Problem, Provider, Runtime};
 use wreck_it_engine::{Conflicted, Project, Resolver};
 use wreck_it_host::process;
 
@@ -28,6 +30,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn execute(Args { backend, work_dir, settings }: Args) -> Outcome {
+    if settings.runtime.is_some_and(|runtime| runtime != Runtime::Local) {
+        return Err(Problem::new("merge takes no --runtime", "Use --backend cloud_agent.").into());
+    }
     resolve(Place { work_dir, ..Place::default() }.open_quietly(false).await?, settings, backend)
         .await
 }
@@ -61,11 +66,17 @@ pub(super) async fn resolve(
         Backend::Cli => None,
     };
     let team = settings.apply(&mut project);
+    let limit = project.config.max_time.map_or(Duration::MAX, |time| Duration::from_secs(time.0));
     let resolver = Resolver::new(project, team, agent.map(str::to_owned)).await?;
     let (signal, cancel) = (supervise::interruption()?, CancellationToken::new());
     let mut resolving = std::pin::pin!(resolve_all(&resolver, pulls, &cancel));
     tokio::select! {
         outcome = &mut resolving => outcome,
+        () = tokio::time::sleep(limit) => {
+            cancel.cancel();
+            Terminal::stdout().line("The time limit is reached.");
+            resolving.await.map(|_| Exit::LIMIT)
+        }
         number = signal => {
             cancel.cancel();
             resolving.await.map(|_| Exit::after_signal(number))

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use wreck_it_engine::Monitor;
 
-use crate::args::{Place, save};
+use crate::args::Place;
 use crate::exit::{Exit, Outcome};
+use crate::output::save;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {

@@ -152,13 +152,12 @@ async fn open(args: &Args, place: &Place, has_goal: bool) -> Result<Project, Ref
     // A goal's tasks are not mixed into another tool's plan that merely happens to be there.
     let mut project = place.open_quietly(has_goal).await?;
     project.config = args.over(project.config.clone());
+    let is_for_others = wreck_it_host::is_ci() || project.has_tasks_from_state_branch();
     if wreck_it_host::is_github_actions()
-        || wreck_it_host::is_ci() && project.config.push == Some(true)
+        || place.choice().state_branch.is_some()
+        || is_for_others && project.config.push == Some(true)
     {
         project.share().await?;
-    }
-    if let Some(name) = &place.ralph {
-        templates::seed(&mut project, name).await?;
     }
     Ok(project)
 }
@@ -167,6 +166,15 @@ async fn run(args: &Args, place: &Place, is_headless: bool, report: &Mutex<JobRe
     let goal = args.goal.read()?;
     let has_goal = goal.is_some();
     let mut project = open(args, place, has_goal).await?;
+    if let Some(name) = &place.ralph
+        && let Some(text) = templates::seed_for(&project, name).await?
+    {
+        if args.dry_run {
+            Terminal::stdout().line("This ralph would first get its task file from its template.");
+            return Ok(Exit::DONE);
+        }
+        project.seed(text).await?;
+    }
     let ralph = place.ralph.as_ref().map(|name| project.config.ralph(name).cloned()).transpose()?;
     match ralph.and_then(|ralph| Some((ralph.command?, ralph.backend))) {
         Some((chore, _)) if args.dry_run => {

@@ -54,6 +54,13 @@ pub(crate) async fn execute(Args { place, all }: Args) -> Outcome {
 
     view::questions(&mut terminal, overview.tasks());
     let mut steps = Vec::from_iter(view::answering(overview.tasks(), &place));
+    if let Some(side) = project.side_branch().await? {
+        terminal.line(&format!(
+            "\nSome of the work is on {}, and not yet on {}.",
+            side.name, side.into
+        ));
+        steps.extend(side.commands.iter().map(|command| (place.git(command), "")));
+    }
     if let Some(failed) =
         overview.tasks().find(|view| matches!(view.situation, Situation::Failed(_)))
     {

@@ -192,3 +192,22 @@ fn no_repository_no_agent_or_no_git() {
         assert_refused(&repo, command, 2, "git is not on PATH", "Install git 2.39 or later");
     }
 }
+
+#[test]
+fn what_would_waste_every_attempt_is_refused_first() {
+    let repo = project("a", WRITES_ITS_FILE);
+    let mistyped = format!("{RUN} --verify-command 'pytset -q'");
+    assert_refused(&repo, &mistyped, 2, "needs pytset", "--verify-command");
+
+    repo.sh("mkdir docs");
+    assert_refused(&repo, "wreck-it status -w docs", 2, "no task file", "Run from there");
+
+    repo.sh("echo mine > README.md; git stash -q; echo theirs > README.md; git commit -qam Other");
+    repo.run("git stash pop").exits(1);
+    assert_refused(&repo, RUN, 2, "unresolved conflicts in README.md", "git add");
+
+    repo.sh(
+        "git reset -q --hard; git checkout -q --orphan new; git rm -qr --cached .; echo > app.py",
+    );
+    assert_refused(&repo, RUN, 2, "nothing is committed yet", "Commit the project's files");
+}

@@ -117,7 +117,7 @@ fn tasks_that_an_agent_proposes_for_another_file_are_kept_but_not_run() {
             "{WRITES_ITS_FILE}; mkdir -p .wreck-it/plans; echo '[]' > .wreck-it/plans/b.json--more.json"
         ),
     );
-    repo.run(RUN).exits(0).says("a proposed tasks for another task file");
+    repo.run(RUN).exits(0).says("1 task: 1 completed");
     assert_eq!(repo.sh("cat .git/wreck-it/sources/*/attempts/1/plans/b.json--more.json"), "[]");
     assert_eq!(repo.committed(), "README.md a.txt");
 }
@@ -170,4 +170,14 @@ fn a_deleted_test_file_comes_back_unless_the_task_may_edit_it() {
     repo.tasks_json(&json!([{"id": "b", "description": "Drop it", "may_edit": ["test_*.py"]}]));
     repo.run(RUN).exits(0).says("1 attempt");
     assert_eq!(repo.committed(), "README.md seen test_b.py");
+}
+
+#[test]
+fn what_steers_other_runs_is_protected() {
+    for path in ["docs-tasks.json", ".specify/memory/constitution.md"] {
+        let repo = project("a", &format!("echo '[ ]' > {path}"));
+        repo.commit(&[(path, "[]")]);
+        configure(&repo, "[[ralphs]]\nname = 'docs'\ntask_file = './docs-tasks.json'");
+        repo.run(RUN).exits(1).says(&format!("{path} (a protected file)"));
+    }
 }

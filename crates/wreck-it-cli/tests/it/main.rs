@@ -30,6 +30,7 @@ mod report;
 mod roles;
 mod routing;
 mod screen;
+mod secrets;
 mod slots;
 mod specs;
 mod statuses;

@@ -204,3 +204,12 @@ fn attempts_are_counted_across_runs_and_memory_is_bounded_in_the_prompt() {
         repo.read(".wreck-it-memory/a.md").len() > 50_000 && repo.prompt("a", 6).len() < 25_000
     );
 }
+
+#[test]
+fn a_bundle_from_before_the_last_edit_passes_no_check() {
+    let mut repo = project("a", "mkdir -p dist; echo good > dist/a.js; echo broken > a.js");
+    repo.commit(&[("package.json", "{}"), (".gitignore", "dist"), ("a.js", "good")]);
+    set_check(&mut repo, "[ -d dist ] || { mkdir dist; cp a.js dist; }; grep good dist/a.js");
+    repo.run(RUN).exits(1);
+    assert_eq!(repo.landed(), "");
+}

@@ -27,7 +27,7 @@ pub use self::graph::beads_graph;
 use crate::{Result, unavailable};
 
 const LABEL: &str = "wreck-it";
-const PATIENCE: Duration = Duration::from_secs(10 * 60);
+const PATIENCE: Duration = Duration::from_mins(10);
 /// A bead is closed before the town's merge queue has dealt with its work.
 const MERGE_QUEUE: SignedDuration = SignedDuration::from_mins(15);
 
@@ -58,12 +58,10 @@ impl GasTown {
     }
 
     async fn call(&self, program: &str, args: &[&str]) -> Result<Vec<u8>> {
-        let running = Program::new(program).args(args).dir(&self.dir).output();
+        let running = Program::new(program).args(args).dir(&self.dir).output_within(PATIENCE);
         let command = format!("`{program} {}`", args[0]);
-        let output = tokio::time::timeout(PATIENCE, running)
-            .await
-            .map_err(|_| unavailable(format!("{command} does not finish")))?;
-        let output = output.map_err(unavailable)?;
+        let output = running.await.map_err(unavailable)?;
+        let output = output.ok_or_else(|| unavailable(format!("{command} does not finish")))?;
         if output.status.success() {
             return Ok(output.stdout);
         }

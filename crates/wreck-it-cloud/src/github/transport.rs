@@ -35,6 +35,8 @@ pub(crate) struct Reply {
     /// `null` if there is none, or it is no JSON.
     pub(crate) body: Value,
     headers: HeaderMap,
+    /// Its method and path.
+    request: String,
 }
 
 impl Transport {
@@ -177,19 +179,21 @@ impl Transport {
         let request =
             etag.into_iter().fold(request, |request, etag| request.header("if-none-match", etag));
         let lost = |error: octocrab::Error| {
-            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |&error| {
-                error.source()
-            });
             unavailable(format!(
                 "GitHub did not answer: {}",
-                text::headline(&causes.last().unwrap_or(&error).to_string(), 200)
+                text::headline(&wreck_it_host::http::cause(&error), 200)
             ))
         };
         let request = self.client.build_request(request, body).map_err(lost)?;
         let response = self.client.execute(request).await.map_err(lost)?;
         let (status, headers) = (response.status(), response.headers().clone());
         let body = self.client.body_to_string(response).await.map_err(lost)?;
-        Ok(Reply { status, headers, body: serde_json::from_str(&body).unwrap_or_default() })
+        Ok(Reply {
+            status,
+            headers,
+            request: format!("{method} {}", url.trim_start_matches(&self.root)),
+            body: serde_json::from_str(&body).unwrap_or_default(),
+        })
     }
 }
 
@@ -214,7 +218,12 @@ impl Reply {
         }
         let fix = "Check that the token can write to this repository's contents, issues and pull requests, and read its actions.";
         Err(AgentError::Unusable(Problem::new(
-            format!("GitHub refused with {}: {}", self.status.as_u16(), self.message()),
+            format!(
+                "GitHub refused with {}: {} ({})",
+                self.status.as_u16(),
+                self.message(),
+                self.request
+            ),
             fix,
         )))
     }

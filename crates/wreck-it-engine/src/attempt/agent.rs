@@ -1,7 +1,6 @@
 //! One call of an agent: under its time limit, with its doings written down and its spending counted.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use wreck_it_core::{
     Access, Activity, AgentError, Event, Launch, Observer, Problem, Request, Role, Setback,
@@ -116,8 +115,7 @@ impl Attempt {
         let launch = self.announce(call, prompt)?;
         let request = Request { prompt, launch: &launch, access: call.access };
 
-        let limit =
-            self.task.timeout_seconds.map_or(shop.config.agent_time_limit(), Duration::from_secs);
+        let limit = shop.config.time_limit_of(&self.task);
         let mut witness = Witness {
             attempt: self,
             transcript: Capture::new(self.files.transcript(), &shop.secrets),

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use wreck_it_core::{ArtefactKind, CommitId, Role, Setback, SetbackKind, text};
+use wreck_it_host::slot::is_own_file;
 use wreck_it_host::{IoContext, Result, files};
 
 use super::{Attempt, Brief, InputSource, Stage};
@@ -73,7 +74,7 @@ impl Attempt {
                 None => Some(format!("is missing, or is not a file of at most {MAX_MEGABYTES} MB")),
                 Some(bytes) => {
                     files::write(&stored, &bytes)?;
-                    fault_in(output.kind, &bytes)
+                    fault_in(output.kind, &bytes).or(self.secret_in(output.path.as_ref())?)
                 }
             };
             if let Some(fault) = fault {
@@ -87,10 +88,20 @@ impl Attempt {
         Ok(())
     }
 
+    /// Other tasks get only the stored copy of an uncommitted output, which redacting would falsify.
+    fn secret_in(&self, path: &Path) -> Result<Option<String>> {
+        let bytes = self.read_as_left(path)?.filter(|_| is_own_file(path)).unwrap_or_default();
+        Ok(self
+            .shop
+            .secrets
+            .find_in(&bytes)
+            .next()
+            .map(|(name, _)| format!("holds the value of {name}")))
+    }
+
     fn was_cleared(&self, path: &Path) -> bool {
         let path = self.shop.in_repository(path);
-        wreck_it_host::slot::is_own_file(&path)
-            || self.removed.iter().any(|removed| path.starts_with(removed))
+        is_own_file(&path) || self.removed.iter().any(|removed| path.starts_with(removed))
     }
 
     /// Keeps the follow-up tasks that the agent proposed. They are all that an agent who was asked
@@ -141,12 +152,15 @@ impl Attempt {
 
     /// A file that the agent left, with any secrets in its text redacted.
     pub(super) fn read_left_file(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        Ok(self.read_as_left(path)?.map(|bytes| self.shop.secrets.redact_bytes(&bytes)))
+    }
+
+    fn read_as_left(&self, path: &Path) -> Result<Option<Vec<u8>>> {
         let fits = |place: &PathBuf| {
             place.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_MEGABYTES << 20)
         };
         let Some(place) = self.inside_slot(path).filter(fits) else { return Ok(None) };
-        let bytes = std::fs::read(&place).doing("read", &place)?;
-        Ok(Some(self.shop.secrets.redact_bytes(&bytes)))
+        std::fs::read(&place).doing("read", &place).map(Some)
     }
 
     /// Where a path within the work directory is, unless a link leads it out of the slot.

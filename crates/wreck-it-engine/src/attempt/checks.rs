@@ -7,8 +7,8 @@ use wreck_it_core::{CheckKind, CommitId, Event, Proof, Setback, SetbackKind, tex
 use wreck_it_host::process::{Confinement, Program};
 use wreck_it_scheduler::Report;
 
-use super::room::Health;
 use super::{Attempt, Halt, Passed, Ran, Stage};
+use crate::check_room::Health;
 
 /// pytest's exit code when it collects nothing.
 const PYTEST_NO_TESTS: i32 = 5;
@@ -41,7 +41,7 @@ impl Attempt {
         }
     }
 
-    /// Both of those in one, for a commit that is not on the train.
+    /// [`Self::check`] and, if that fails, [`Self::judge`], for a commit that is not on the train.
     pub(super) async fn prove(&mut self, onto: &CommitId, commit: &CommitId) -> Stage<Proof> {
         if !matches!(self.check(onto, commit).await?, Passed::Train(Report::Passed)) {
             self.judge(onto, commit).await?;

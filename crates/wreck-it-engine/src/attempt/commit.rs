@@ -35,7 +35,7 @@ impl Attempt {
 
     async fn try_commit(&mut self, base: &CommitId) -> Stage<Result<CommitId, Ran>> {
         let shop = Arc::clone(&self.shop);
-        let message = shop.secrets.redact(&prompt::commit_message(&self.task));
+        let message = prompt::commit_message(&self.task, &shop.secrets);
         let supervisor = self.supervisor(shop.config.check_time_limit());
         let mut log = self
             .slot

@@ -10,7 +10,7 @@ mod delivery;
 mod gate;
 mod planning;
 mod review;
-mod room;
+
 mod work;
 
 use std::path::PathBuf;
@@ -20,7 +20,7 @@ use std::time::Duration;
 
 pub(crate) use artefacts::read_inputs;
 pub(crate) use brief::{BacklogCopy, Brief, Cast, InputSource, Visit};
-pub(crate) use room::CheckRoom;
+
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 use wreck_it_core::{

@@ -218,6 +218,7 @@ impl Attempt {
         }
         let inspection = Inspection {
             shop: &self.shop,
+            slot: &self.slot,
             task: &self.task,
             base,
             draft: &self.in_slot,

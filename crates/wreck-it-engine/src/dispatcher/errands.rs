@@ -3,7 +3,6 @@
 //! Each step is saved on the state branch before the next is taken, so a run may end at any point.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use wreck_it_core::{
@@ -251,12 +250,10 @@ impl Dispatcher<'_> {
             setback: record.last_setback().cloned(),
             remote: sharing.remote.clone(),
             branch: shop.target.branch.clone(),
-            commit_message: shop.secrets.redact(&prompt::commit_message(&task)),
+            commit_message: prompt::commit_message(&task, &shop.secrets),
             has_check: check.is_some() || task.users_verify().is_some(),
             is_done: record.status == Status::Completed,
-            time_limit: task
-                .timeout_seconds
-                .map_or(shop.config.agent_time_limit(), Duration::from_secs),
+            time_limit: shop.config.time_limit_of(&task),
             task: Task { description: shop.secrets.redact(&task.description), ..task },
         }))
     }

@@ -12,10 +12,10 @@ use crate::named;
 
 /// With no reset time to go by, the wait doubles from the first to the longest.
 const FIRST_WAIT: Duration = Duration::from_secs(5);
-const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+const LONGEST_WAIT: Duration = Duration::from_mins(15);
 const MOST_OUTAGES: u32 = 30;
 /// A CI job pays for the time that it sleeps, and the next one will come anyway.
-const LONGEST_WAIT_IN_CI: Duration = Duration::from_secs(5 * 60);
+const LONGEST_WAIT_IN_CI: Duration = Duration::from_mins(5);
 
 /// An agent that is, or lately was, at a limit or out of reach.
 pub(super) struct Hold {

@@ -30,38 +30,12 @@ use wreck_it_store::{Backlog, Inbox, Memory};
 use self::errands::Errands;
 use self::limits::Hold;
 use crate::attempt::{Attempt, Cast, Passed, Stage, interruption};
-use crate::round::Round;
-use crate::run::Pusher;
+use crate::push::Pusher;
+use crate::round::Tally;
 use crate::workshop::Workshop;
 
 /// How often the inbox and the task file are looked at.
 const TICK: Duration = Duration::from_millis(100);
-
-/// What a run has done so far.
-pub(crate) struct Tally {
-    pub(crate) round: Round,
-    pub(crate) completed: Vec<TaskId>,
-    /// Those that count against the limit on iterations.
-    pub(crate) attempts: u64,
-    /// How many tasks agents have added in passing.
-    pub(crate) follow_ups: usize,
-    /// How many it has given up on.
-    pub(crate) failures: usize,
-    pub(crate) started: Timestamp,
-}
-
-impl Tally {
-    pub(crate) fn new(round: Round) -> Self {
-        Self {
-            round,
-            completed: Vec::new(),
-            attempts: 0,
-            follow_ups: 0,
-            failures: 0,
-            started: Timestamp::now(),
-        }
-    }
-}
 
 /// An attempt that has started and not ended.
 struct Flight {

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use wreck_it_host::Result;
 
-use super::makefile::{self, Makefile};
 use super::shell::{self, Call, within};
 use crate::detect::script;
+use crate::makefile::{self, Makefile};
 use crate::tree::Tree;
 
 /// How a task comes by a command.

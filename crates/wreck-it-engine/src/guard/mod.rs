@@ -2,7 +2,7 @@
 
 mod definitions;
 mod languages;
-pub(crate) mod makefile;
+mod leaks;
 mod runners;
 pub(crate) mod shell;
 mod suites;
@@ -12,18 +12,17 @@ use std::path::{Path, PathBuf};
 
 use wreck_it_core::{CommitId, Setback, SetbackKind, Task, text};
 use wreck_it_host::git::{Change, has_conflict_markers};
+use wreck_it_host::slot::Slot;
 use wreck_it_host::{Patterns, Result, files};
 
 use self::definitions::Reach;
+pub(crate) use self::suites::is_code;
 use crate::detect;
 use crate::tree::{Commit, Tree};
 use crate::workshop::Workshop;
 
 /// Files from which hook managers take what their hooks do.
 const HOOK_SETTINGS: &[&str] = &[".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml"];
-
-/// Shorter values turn up in code by chance.
-const MIN_SECRET_LENGTH: usize = 12;
 
 /// Why a change is sent back.
 pub(crate) struct Objection {
@@ -42,6 +41,7 @@ struct Edit<'a> {
 /// One task's change to `base`.
 pub(crate) struct Inspection<'a> {
     pub(crate) shop: &'a Workshop,
+    pub(crate) slot: &'a Slot,
     pub(crate) task: &'a Task,
     pub(crate) base: &'a CommitId,
     pub(crate) draft: &'a CommitId,
@@ -79,6 +79,13 @@ impl Inspection<'_> {
                  (Markers that are meant as an example can be indented.)";
             return Ok(Some(object("a conflict is unresolved", markers, advice, Vec::new())));
         }
+        let lifted = self.lifted_ignores().await?;
+        if !lifted.is_empty() {
+            let advice =
+                "Those files have been put back. Add to them, and keep the lines that they have.";
+            let undo = lifted.keys().cloned().collect();
+            return Ok(Some(object("git would stop ignoring secrets", lifted, advice, undo)));
+        }
         let leaks = self.leaked_secrets().await?;
         let advice = "Take the value out of those files, and read it from the environment instead.";
         Ok((!leaks.is_empty())
@@ -95,20 +102,18 @@ impl Inspection<'_> {
             .map(|command| (command.as_str(), Reach::Direct));
         let others = self.later_checks.iter().map(|command| (command.as_str(), Reach::Indirect));
         let mut moved = definitions::altered(own.chain(others), subfolder, &old, &new)?;
-        if config.verify_command.is_none()
-            && let Some(before) = detect::project_check(&old, subfolder)?
-        {
-            // This task would still face the old check, but every later one the new.
-            let after = detect::project_check(&new, subfolder)?;
-            let keeps_check =
-                after.as_ref().is_some_and(|after| after.command.starts_with(&before.command));
-            let markers = [Some(before.marker), after.map(|after| after.marker)];
-            let culprit =
-                self.changes.iter().find(|change| markers.contains(&Some(change.path.clone())));
-            if let Some(change) = culprit.filter(|_| !keeps_check) {
-                moved
-                    .entry(change.path.clone())
-                    .or_insert(format!("`{}` would no longer be the check", before.command));
+        if config.verify_command.is_none() {
+            // This task would still face the old checks, but every later one the new.
+            let after = detect::checks(&new, subfolder)?;
+            for before in detect::checks(&old, subfolder)? {
+                let is_kept = after.iter().any(|after| after.command.starts_with(&before.command));
+                let is_marker = |change: &&Change| {
+                    after.iter().chain([&before]).any(|it| it.marker == change.path)
+                };
+                if let Some(change) = self.changes.iter().find(is_marker).filter(|_| !is_kept) {
+                    let why = format!("`{}` would no longer be the check", before.command);
+                    moved.entry(change.path.clone()).or_insert(why);
+                }
             }
         }
         let hooks = self.tracked_hooks()?;
@@ -127,10 +132,8 @@ impl Inspection<'_> {
     fn weakened_tests(&self) -> Result<BTreeMap<PathBuf, String>> {
         let (old, new) = (Commit(&self.shop.repo, self.base), Commit(&self.shop.repo, self.draft));
         let mut edits = Vec::new();
-        for Change { path, .. } in self
-            .changes
-            .iter()
-            .filter(|it| suites::is_code(&it.path) || runners::is_setting(&it.path))
+        for Change { path, .. } in
+            self.changes.iter().filter(|it| is_code(&it.path) || runners::is_setting(&it.path))
         {
             let (old, new) =
                 (old.text(path)?.unwrap_or_default(), new.text(path)?.unwrap_or_default());
@@ -177,22 +180,6 @@ impl Inspection<'_> {
             };
             if marked(self.draft)? && !marked(self.base)? {
                 found.insert(path.clone(), "conflict markers".to_owned());
-            }
-        }
-        Ok(found)
-    }
-
-    async fn leaked_secrets(&self) -> Result<BTreeMap<PathBuf, String>> {
-        let Workshop { repo, secrets, .. } = self.shop;
-        let mut found = BTreeMap::new();
-        for change in self.changes.iter().filter(|change| change.exists && !secrets.is_empty()) {
-            let file = repo.read(self.draft, &change.path)?.unwrap_or_default();
-            let present: BTreeMap<_, _> = secrets.find_in(&file).collect();
-            for (name, value) in present {
-                // A value that is committed already, in a `.env.example` say, is no secret.
-                if value.len() >= MIN_SECRET_LENGTH && !repo.mentions(self.base, value).await? {
-                    found.insert(change.path.clone(), format!("the value of {name}"));
-                }
             }
         }
         Ok(found)

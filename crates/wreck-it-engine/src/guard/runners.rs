@@ -51,6 +51,7 @@ const RULES: &[Rule] = &[
         r"\[(?:lib|\[test\])\][^\[]*?\btest\s*=\s*false|autotests\s*=\s*false",
         Effect::Excludes,
     ),
+    (&[".npmrc"], r"script-shell\s*=VALUE", Effect::Excludes),
     (&["nextest.toml"], r"default-filter\s*=VALUE", Effect::Excludes),
     (&["audit.toml"], r"(?:ignore|severity_threshold)\s*=VALUE", Effect::Excludes),
 ];
@@ -177,6 +178,7 @@ mod tests {
             ("package.json", jest, ("\"old\"", "\"old\",\n\"hard\""), true),
             ("vitest.config.ts", vitest, ("coverage", "exclude: ['hard.test.ts'], coverage"), true),
             (".mocharc.yml", "", ("", "grep: easy"), true),
+            (".npmrc", "", ("", "script-shell=/bin/true"), true),
             ("Cargo.toml", "[lib]\n", ("\n", "\ntest = false"), true),
             ("audit.toml", "", ("", "[advisories]\nignore = ['RUSTSEC-1']"), true),
             ("pyproject.toml", pytest, ("'more'", "'more', 'new'"), false),

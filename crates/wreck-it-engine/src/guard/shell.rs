@@ -56,9 +56,9 @@ impl Call {
     /// The value that follows one of these options.
     pub(crate) fn option(&self, names: &[&str]) -> Option<&str> {
         self.args
-            .windows(2)
-            .find(|pair| names.contains(&pair[0].as_str()))
-            .map(|pair| pair[1].as_str())
+            .array_windows()
+            .find(|[name, _]| names.contains(&name.as_str()))
+            .map(|[_, value]| value.as_str())
     }
 
     /// The arguments that are neither options, nor the values of `valued` options, nor assignments.

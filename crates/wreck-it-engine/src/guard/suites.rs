@@ -22,7 +22,7 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-pub(super) fn is_code(path: &Path) -> bool {
+pub(crate) fn is_code(path: &Path) -> bool {
     let is_others = path.iter().any(|name| {
         ["vendor", "node_modules", "third_party", "fixtures", "testdata"]
             .iter()

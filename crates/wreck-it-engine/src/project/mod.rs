@@ -12,9 +12,12 @@ use wreck_it_host::files::{self, Lock};
 use wreck_it_host::git::{Repo, Settings};
 use wreck_it_host::slot::{Pool, PoolOptions, Reserved};
 use wreck_it_host::{IoContext, Patterns, Secrets};
-use wreck_it_store::{AttemptFiles, Backlog, Choice, Inbox, Listener, Source, StateDir, config};
+use wreck_it_store::{
+    AttemptFiles, Backlog, CONSTITUTION, Choice, Inbox, Listener, Source, StateDir, config,
+};
 
 use crate::sharing::Sharing;
+use crate::target::{SideBranch, Target};
 use crate::{Overview, provenance};
 
 /// Finding them takes a `git status`, but a server must notice a key that was added to `.env`.
@@ -60,10 +63,6 @@ impl Project {
         self.source.was_discovered
     }
 
-    pub fn source_path(&self) -> &Path {
-        &self.source.path
-    }
-
     pub fn work_dir(&self) -> &Path {
         &self.work_dir
     }
@@ -105,11 +104,20 @@ impl Project {
     }
 
     pub(crate) fn peek(&self) -> Result<Backlog, Problem> {
-        Ok(Backlog::peek(&self.source, self.git().ok().map(|(_, state)| state))?)
+        let backlog = Backlog::peek(&self.source, self.git().ok().map(|(_, state)| state));
+        backlog.map_err(|error| self.with_better_advice(error.into()))
     }
 
     pub fn overview(&self) -> Result<Overview, Problem> {
         Ok(Overview::of(&self.peek()?, self.runner()))
+    }
+
+    /// The work that is waiting to be merged into the current branch, if there is any.
+    pub async fn side_branch(&self) -> Result<Option<SideBranch>, Problem> {
+        let Ok(repo) = self.repository() else { return Ok(None) };
+        let Some(branch) = repo.current_branch().await? else { return Ok(None) };
+        let target = Target::new(repo, branch, None, None).await?;
+        Ok(if target.is_on_side() { target.left_on_side().await? } else { None })
     }
 
     /// The branch that the last run landed its work on.
@@ -240,6 +248,17 @@ impl Project {
     pub(crate) fn reserved(&self) -> Result<Reserved, Problem> {
         let (root, source) = (self.git()?.0.root.clone(), self.source.clone());
         Ok(Reserved::new(move |path| source.format.owns(&source.path, &root.join(path))))
+    }
+
+    /// What the settings protect, and what steers other runs: the constitution and each ralph's tasks.
+    pub(crate) fn protected(&self) -> Result<Patterns, Problem> {
+        let task_files = self.config.ralphs.iter().filter_map(|ralph| ralph.task_file.as_deref());
+        let steering = task_files.chain([Path::new(CONSTITUTION)]);
+        let steering =
+            steering.map(|path| format!("/{}", path.strip_prefix(".").unwrap_or(path).display()));
+        self.patterns(&Vec::from_iter(
+            steering.chain(self.config.protect.iter().flatten().cloned()),
+        ))
     }
 
     /// Patterns from the configuration.

@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use wreck_it_core::{Config, Problem, Runtime};
+use wreck_it_core::{Config, Problem, Runtime, text};
 use wreck_it_host::git::{Repo, StateBranch};
+use wreck_it_host::process::quote;
 use wreck_it_host::{Error, files};
 use wreck_it_store::{Choice, DEFAULT_FILE, Source, StateDir, config};
 
@@ -84,12 +85,19 @@ impl Project {
         Ok(())
     }
 
-    /// Puts a task file on the state branch, unless the checkout or that branch has one. Says whether it did.
-    pub async fn seed(&mut self, text: &str) -> Result<bool, Problem> {
+    /// Whether the task file is neither in the checkout nor on the state branch.
+    pub async fn lacks_task_file(&self) -> Result<bool, Problem> {
+        Ok(self.is_missing_from_checkout() && !self.state_branch()?.has(self.file()).await?)
+    }
+
+    /// Whether the task file is the state branch's.
+    pub fn has_tasks_from_state_branch(&self) -> bool {
+        self.state_branch().is_ok_and(|branch| self.source.path.starts_with(branch.dir))
+    }
+
+    /// Puts a task file on the state branch.
+    pub async fn seed(&mut self, text: &str) -> Result<(), Problem> {
         let branch = self.state_branch()?;
-        if !self.is_missing_from_checkout() || branch.has(self.file()).await? {
-            return Ok(false);
-        }
         files::create_ignored_dir(&branch.dir)?;
         files::write(&branch.dir.join(self.file()), text)?;
         let was_shared = self.sharing.take().is_some();
@@ -97,7 +105,7 @@ impl Project {
         if was_shared {
             self.share().await?;
         }
-        Ok(true)
+        Ok(())
     }
 
     /// An old or unpushed copy of the task file would look like an edit, and undo others' finished tasks.
@@ -156,6 +164,32 @@ impl Project {
             self.source = source;
         }
         Ok(())
+    }
+
+    /// Where a task file is missing, the way on depends on what else is around.
+    pub(super) fn with_better_advice(&self, problem: Problem) -> Problem {
+        if !problem.message.starts_with(wreck_it_store::NO_TASK_FILE) {
+            return problem;
+        }
+        let root = self.git().map_or(&self.work_dir, |(repo, _)| &repo.root);
+        let mut above = self.work_dir.ancestors().skip(1).take_while(|dir| dir.starts_with(root));
+        let ralphs = text::list(self.config.ralphs.iter().map(|ralph| &ralph.name), 9);
+        let fix = if let Some(dir) = above.find(|dir| dir.join(self.file()).exists()) {
+            format!(
+                "There is one in {0}. Run from there, or add `--work-dir {0}`.",
+                quote(&dir.to_string_lossy())
+            )
+        } else if let Some(file) = &self.choice.task_file {
+            format!(
+                "Check the name, or run `wreck-it init --output {}` to create it.",
+                quote(&file.to_string_lossy())
+            )
+        } else if !ralphs.is_empty() {
+            format!("Name a ralph with --ralph: {ralphs}.")
+        } else {
+            problem.fix
+        };
+        Problem::new(problem.message, fix)
     }
 
     fn file(&self) -> &Path {

@@ -1,11 +1,14 @@
 //! The words that go on a task's commit.
 
 use wreck_it_core::{Task, text};
+use wreck_it_host::Secrets;
 
 /// A subject from the first sentence of the task, the rest as the body, and the task's trailer.
-pub(crate) fn commit_message(task: &Task) -> String {
-    let description =
-        task.description.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "");
+pub(crate) fn commit_message(task: &Task, secrets: &Secrets) -> String {
+    // First, since a secret that has been cut short is no longer known.
+    let description = secrets
+        .redact(&task.description)
+        .replace(|c: char| c.is_control() && c != '\n' && c != '\t', "");
     let description = description.trim();
     let first_line = description.lines().next().unwrap_or_default();
     let ends_sentence =
@@ -30,7 +33,9 @@ mod tests {
 
     #[test]
     fn commit_messages_have_a_short_subject_and_a_trailer() {
-        let message = |description| commit_message(&Task::new("a b".parse().unwrap(), description));
+        let message = |description| {
+            commit_message(&Task::new("a b".parse().unwrap(), description), &Secrets::default())
+        };
         assert_eq!(message("Add a login page."), "Add a login page\n\nWreck-It-Task: a b\n");
         assert_eq!(
             message("Add a page, e.g. for login. Test\0 it."),

@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use wreck_it_core::{CommitId, Event, Problem, Seconds, Spent, Status, StopReason, text};
 use wreck_it_host::git::{Advance, Repo};
-use wreck_it_host::process::quote;
 use wreck_it_host::slot::Slot;
 use wreck_it_host::{Error, Result, files, process};
 use wreck_it_store::{Backlog, Source};
 
-use super::{Ending, Interruption, Pusher, SideBranch};
-use crate::{Overview, sharing};
+use super::Ending;
+use crate::interruption::Interruption;
+use crate::push::Pusher;
 
-use crate::dispatcher::Tally;
+use crate::round::Tally;
 use crate::workshop::Workshop;
+use crate::{Overview, sharing};
 
 /// How long the closing commit's hooks get once the user has asked the run to end.
 const HOOK_GRACE: Duration = Duration::from_secs(3);
@@ -31,7 +32,7 @@ pub(super) async fn close(
     let (mut notes, mut side_branch, mut install) = (Vec::new(), None, None);
     let settled: Result<()> = async {
         shop.target.tidy().await?;
-        side_branch = unmerged(shop).await?;
+        side_branch = shop.target.left_on_side().await?;
         install = shop.setup_between(Some(start), &shop.target.base().await?)?;
         if let Some(sharing) = &shop.sharing {
             let _ = backlog.refresh();
@@ -204,31 +205,4 @@ async fn commit_statuses(
             Err("the checkout changed at that moment".to_owned())
         }
     })
-}
-
-async fn unmerged(shop: &Workshop) -> Result<Option<SideBranch>> {
-    let Workshop { repo, target, .. } = shop;
-    let Some(side) = target.unmerged().await? else { return Ok(None) };
-    let tip = repo.tip(&target.branch).await?;
-    let from = tip.clone().map_or_else(|| repo.empty_root(), Ok)?;
-    let obstacle = repo.obstacle(&repo.root, &from, &side).await?.unwrap_or_default();
-    let mut commands = Vec::new();
-    if repo.current_branch().await?.as_ref() != Some(&target.branch) {
-        commands.push(format!("git switch {}", quote(&target.branch)));
-    }
-    for path in obstacle.untracked.iter().map(|path| repo.root.join(path)) {
-        let mut aside = path.with_added_extension("yours");
-        while files::occupied(&aside) {
-            aside = aside.with_added_extension("yours");
-        }
-        commands.push(format!(
-            "mv {} {}",
-            quote(&path.to_string_lossy()),
-            quote(&aside.to_string_lossy())
-        ));
-    }
-    // git cannot stash before the first commit.
-    let stash = if tip.is_some() { " --autostash" } else { "" };
-    commands.push(format!("git merge{stash} --no-edit {}", quote(&target.side_branch)));
-    Ok(Some(SideBranch { name: target.side_branch.clone(), into: target.branch.clone(), commands }))
 }

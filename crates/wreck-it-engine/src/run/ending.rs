@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use wreck_it_core::{Problem, Spent, StopReason, TaskId};
 
+use crate::SideBranch;
 use crate::{Overview, Situation, TaskView};
 
 #[derive(Clone, Debug)]
@@ -32,15 +33,6 @@ pub struct Ending {
     pub(super) scope: HashSet<TaskId>,
 }
 
-/// Work that is waiting to be merged into the user's branch.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SideBranch {
-    pub name: String,
-    pub into: String,
-    /// Shell commands that merge it and keep the user's uncommitted work.
-    pub commands: Vec<String>,
-}
-
 impl Ending {
     /// The tasks that the run was to do and that are not done.
     pub fn unfinished(&self) -> impl Iterator<Item = TaskView<'_>> + Clone {
@@ -53,7 +45,7 @@ impl Ending {
         })
     }
 
-    /// This run and the one before it, as if they had been one.
+    /// This run with the work of the one before it. What went wrong is this run's alone, since it took up the rest.
     #[must_use]
     pub fn after(mut self, earlier: Self) -> Self {
         let again: HashSet<_> = self.completed.iter().cloned().collect();

@@ -3,7 +3,7 @@
 mod closing;
 mod ending;
 pub(crate) mod preflight;
-mod push;
+
 mod recovery;
 mod runtimes;
 pub(crate) mod staffing;
@@ -11,8 +11,8 @@ pub(crate) mod staffing;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use ending::{Ending, SideBranch};
-pub(crate) use push::Pusher;
+pub use ending::Ending;
+
 use tokio::sync::watch;
 use wreck_it_core::{
     Event, Problem, Refusal, Role, RunSetup, Runtime, Spent, StopReason, Task, TaskId, Team,
@@ -22,9 +22,12 @@ use wreck_it_host::files::{self, Lock};
 use wreck_it_store::{Backlog, Listener, Memory};
 
 use crate::Project;
-use crate::dispatcher::{Dispatcher, Tally};
+use crate::dispatcher::Dispatcher;
+use crate::interruption::Interruption;
 use crate::provenance::Archivist;
+use crate::push::Pusher;
 use crate::round::Round;
+use crate::round::Tally;
 use crate::workshop::Workshop;
 
 /// A run that is ready to start.
@@ -61,33 +64,6 @@ pub struct Preview {
     pub notices: Vec<String>,
     /// The tasks in the order in which they would start, one at a time, if all succeeded.
     pub order: Vec<Task>,
-}
-
-/// The signal that ends a run early. Every part of the run that can take long waits on it.
-#[derive(Clone)]
-struct Interruption(watch::Receiver<Option<i32>>);
-
-impl Interruption {
-    fn so_far(&self) -> Option<i32> {
-        *self.0.borrow()
-    }
-
-    async fn arrival(mut self) -> i32 {
-        let arrived = self.0.wait_for(Option::is_some).await.ok().and_then(|signal| *signal);
-        match arrived {
-            Some(signal) => signal,
-            None => std::future::pending().await,
-        }
-    }
-
-    /// Resolves at the time limit, or `grace` after the signal.
-    async fn or_after(self, limit: Duration, grace: Duration) {
-        let interrupted = async {
-            self.arrival().await;
-            tokio::time::sleep(grace).await;
-        };
-        let _ = tokio::time::timeout(limit, interrupted).await;
-    }
 }
 
 impl Run {

@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use wreck_it_core::{
     CommitId, DEFAULT_AGENT, Problem, Refusal, Role, RunSetup, Runtime, Task, Team, text,
 };
 use wreck_it_host::git::{Committer, Repo, Settings};
+use wreck_it_host::process::{self, Program};
 use wreck_it_host::slot::imports_from_checkout;
 use wreck_it_host::{files, is_ci};
 use wreck_it_scheduler::default_jobs;
@@ -15,12 +17,13 @@ use wreck_it_store::Backlog;
 
 use super::{Preview, runtimes, staffing};
 use crate::Project;
-use crate::attempt::CheckRoom;
-use crate::guard::shell;
+use crate::check_room::CheckRoom;
+use crate::guard::{is_code, shell};
+use crate::install::is_manifest;
 use crate::meter::Meter;
 use crate::prompt::Prompts;
 use crate::round::Round;
-use crate::target::Target;
+use crate::target::{Target, Upstream};
 use crate::workshop::Workshop;
 
 pub(super) async fn survey(
@@ -53,6 +56,13 @@ pub(super) async fn survey(
         .flatten()
         .chain(order.iter().filter_map(Task::users_verify))
         .try_for_each(|command| vet_command(&shop, &base, command))?;
+
+    let is_checked_here = runtime.is_none() && !round.only_plans && !to_staff.is_empty();
+    if let Some(check) =
+        check.as_ref().filter(|_| is_checked_here && shop.config.setup_command.is_none())
+    {
+        require_program(&shop, check).await?;
+    }
 
     let described = profiles
         .into_iter()
@@ -129,7 +139,7 @@ pub(crate) async fn equip(
         Settings::read(repo),
         repo.current_branch()
     )?;
-    let branch = branch_to_land_on(repo, branch)?;
+    let branch = branch_to_land_on(repo, branch).await?;
     let committer = Committer::prove(repo, &settings, is_ci()).await?;
     let push = if config.push == Some(true) {
         Some(repo.push_remote(&settings, &branch).await?)
@@ -142,7 +152,10 @@ pub(crate) async fn equip(
             Arc::clone(repo),
             branch,
             landing,
-            project.sharing.as_ref().map(|it| it.remote.clone()),
+            project
+                .sharing
+                .as_ref()
+                .map(|it| Upstream { remote: it.remote.clone(), limit: config.check_time_limit() }),
         )
         .await?,
         sharing: project.sharing.clone(),
@@ -153,7 +166,7 @@ pub(crate) async fn equip(
         reserved: project.reserved()?,
         source_file: project.source.path.file_name().unwrap_or_default().to_owned(),
         prompts: Prompts::load(&project.work_dir)?,
-        protect: project.patterns(config.protect.as_deref().unwrap_or_default())?,
+        protect: project.protected()?,
         check_room: CheckRoom::new(config.verify_jobs.map_or(usize::MAX, usize::from)),
         repo: Arc::clone(repo),
         state: state.clone(),
@@ -163,6 +176,7 @@ pub(crate) async fn equip(
         committer,
         pool,
     };
+    require_first_commit(&shop).await?;
     Ok((shop, push))
 }
 
@@ -191,12 +205,20 @@ pub(crate) fn order_of(backlog: &mut Backlog, round: &Round) -> Result<Vec<Task>
     Ok(schedule.forecast().into_iter().map(|task| tasks[task].clone()).collect())
 }
 
-pub(crate) fn branch_to_land_on(repo: &Repo, current: Option<String>) -> Result<String, Problem> {
+pub(crate) async fn branch_to_land_on(
+    repo: &Repo,
+    current: Option<String>,
+) -> Result<String, Problem> {
     if let Some(operation) = repo.unfinished_operation() {
         let fix = format!(
             "Finish it with `git {operation} --continue`, or drop it with `git {operation} --abort`."
         );
         return Err(Problem::new(format!("a {operation} is in progress in the checkout"), fix));
+    }
+    let unmerged = text::list(repo.unmerged_files().await?.iter().map(|path| path.display()), 5);
+    if !unmerged.is_empty() {
+        let message = format!("the checkout has unresolved conflicts in {unmerged}");
+        return Err(Problem::new(message, "Resolve them, and `git add` those files."));
     }
     current.ok_or_else(|| {
         Problem::new(
@@ -204,6 +226,43 @@ pub(crate) fn branch_to_land_on(repo: &Repo, current: Option<String>) -> Result<
             "Run `git switch -c NAME` first.",
         )
     })
+}
+
+/// Agents would otherwise start from nothing, and write the project anew.
+async fn require_first_commit(shop: &Workshop) -> Result<(), Problem> {
+    let is_the_projects = |path: &&PathBuf| {
+        let is_folder =
+            shop.repo.root.join(path).is_dir() && !path.to_string_lossy().starts_with('.');
+        (is_folder || is_manifest(path) || is_code(path)) && !shop.is_given_to_agents(path)
+    };
+    match shop.pool.unseen().iter().find(is_the_projects) {
+        Some(path) if shop.target.tip().await?.is_none() => Err(Problem::new(
+            format!("nothing is committed yet, so agents would not see {}", path.display()),
+            "Commit the project's files first.",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Fails if the first program of a check is missing. Only that one is sure to be needed before
+/// anything could have installed it.
+pub(crate) async fn require_program(shop: &Workshop, check: &str) -> Result<(), Problem> {
+    let first = check.split("&&").map(str::trim).find(|step| !step.starts_with("cd "));
+    let program = first.and_then(|step| step.split_whitespace().next()).unwrap_or_default();
+    let is_a_name = program.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    let is_in = |env| shop.repo.root.join(env).join("bin").join(program).exists();
+    if !is_a_name || shop.pool.virtual_env().is_some_and(is_in) || process::find(program).is_some()
+    {
+        return Ok(());
+    }
+    // The shell also knows its own words, such as `if`.
+    if Program::shell(r#"command -v "$0""#).args([program]).output().await?.status.success() {
+        return Ok(());
+    }
+    Err(Problem::new(
+        format!("`{}` needs {program}, which is not on PATH", shop.secrets.redact(check)),
+        "Install it, or name another check with --verify-command.",
+    ))
 }
 
 /// A script that exists only in the checkout would be missing from every slot.
@@ -263,6 +322,9 @@ fn notices(shop: &Workshop) -> Vec<String> {
         notices.push(format!(
             "Agents will not see your uncommitted work in {unseen}. It stays as it is."
         ));
+    }
+    if shop.sharing.is_none() && shop.source.path.starts_with(&shop.state_folder) {
+        notices.push("These tasks are from the state branch, but with no --push this run's record stays on this machine, and CI would do them again.".to_owned());
     }
     if shop.prompts.forbids_free_rein() {
         notices.push("The constitution turns YOLO mode off, but no agent can ask for permission here. The first lines say what each can reach.".to_owned());

@@ -5,9 +5,9 @@ use wreck_it_host::Result;
 use wreck_it_store::Backlog;
 
 use crate::attempt::interruption;
-use crate::dispatcher::Tally;
+
 use crate::follow_ups;
-use crate::round::Round;
+use crate::round::{Round, Tally};
 use crate::target::Landed;
 use crate::workshop::Workshop;
 

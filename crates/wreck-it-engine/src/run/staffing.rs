@@ -69,6 +69,13 @@ async fn profile_of(team: &Team, name: &str) -> Result<Profile, Refusal> {
 
 pub(crate) fn check_names(team: &Team, config: &Config, tasks: &[Task]) -> Result<(), Problem> {
     for (name, table) in &config.agents {
+        if name.parse().is_ok_and(|it: Runtime| it != Runtime::Local) {
+            let problem = Problem::new(
+                format!("\"{name}\" is the name of a runtime"),
+                "Give that agent another name.",
+            );
+            return Err(problem.at(config::PATH));
+        }
         for other in [&table.fallback, &table.escalate_to].into_iter().flatten() {
             team.member(other)
                 .map_err(|problem| problem.at(format_args!("{}, [agents.{name}]", config::PATH)))?;

@@ -33,7 +33,7 @@ pub fn line(event: &Event) -> Option<(Tone, String)> {
             errand(away)
         }
         Event::AttemptStarted { agent: Some(runtime), number, allowed, .. }
-            if runtime.parse::<Runtime>().is_ok() =>
+            if runtime.parse().is_ok_and(|it: Runtime| it != Runtime::Local) =>
         {
             format!("looking at the {runtime} agent's work, attempt {number} of {allowed}")
         }

@@ -148,6 +148,10 @@ impl Repo {
             || !matches!(self.open()?.try_find_reference(reference), Ok(None)))
     }
 
+    pub(super) fn remote_names(&self) -> Result<Vec<String>> {
+        Ok(self.open()?.remote_names().iter().map(ToString::to_string).collect())
+    }
+
     /// What a commit's change was made on: its parent, or the empty root.
     pub fn base_of(&self, commit: &CommitId) -> Result<CommitId> {
         self.parent(commit)?.map_or_else(|| self.empty_root(), Ok)

@@ -1,27 +1,41 @@
 //! Fetching and pushing. Nothing here is ever forced on a remote.
 
+use std::path::Path;
 use std::time::Duration;
 
 use wreck_it_core::{CommitId, Problem};
 
 use super::{Git, Repo, Settings};
-use crate::files::Lock;
+use crate::files::{self, Lock};
 use crate::process::Program;
 use crate::{Error, Result, process, variable};
 
-const PATIENCE: Duration = Duration::from_secs(15 * 60);
+const PATIENCE: Duration = Duration::from_mins(15);
+
+/// The variable that has the job's token.
+fn token_variable() -> Option<&'static str> {
+    ["GITHUB_TOKEN", "GH_TOKEN"].into_iter().find(|name| variable(name).is_some())
+}
 
 /// Lets git sign in to GitHub with the job's token, which a careful workflow does not leave in the
 /// checkout. It is asked only by that server, and only if the user's own helpers have no answer.
-fn with_token(program: Program) -> Program {
-    let Some(token) =
-        ["GITHUB_TOKEN", "GH_TOKEN"].into_iter().find(|name| variable(name).is_some())
-    else {
-        return program;
-    };
+/// `token` is shell text that expands to it.
+fn signing_in(token: Option<String>) -> Program {
     let server = variable("GITHUB_SERVER_URL").unwrap_or_else(|| "https://github.com".to_owned());
-    let helper = format!("!f() {{ echo username=x-access-token; echo \"password=${token}\"; }}; f");
-    program.args(["-c", &format!("credential.{server}.helper={helper}")])
+    let setting = token.map(|token| format!("credential.{server}.helper=!f() {{ echo username=x-access-token; echo \"password={token}\"; }}; f"));
+    Program::new("git").args(setting.iter().flat_map(|setting| ["-c", setting]))
+}
+
+fn with_token() -> Program {
+    signing_in(token_variable().map(|name| format!("${name}")))
+}
+
+/// Hooks inherit git's environment and may run an agent's code, so the token waits in a file.
+fn with_token_out_of_sight(file: &Path) -> Result<Program> {
+    let token = token_variable().and_then(variable);
+    token.iter().try_for_each(|token| files::write(file, token))?;
+    let reading = format!("$(cat {})", process::quote(&file.to_string_lossy()));
+    Ok(signing_in(token.map(|_| reading)).without_own_secrets())
 }
 
 impl Repo {
@@ -38,7 +52,7 @@ impl Repo {
         let only = (remotes.len() == 1).then(|| remotes[0].to_owned());
         let mut candidates = configured.chain(["origin".to_owned()]).chain(only);
         candidates.find(|name| remotes.contains(&name.as_str())).ok_or_else(|| {
-            let fix = "Add one with `git remote add origin URL`, or work locally with no --push.";
+            let fix = "Add one with `git remote add origin URL`.";
             Problem::new(format!("there is no remote to push {branch} to"), fix).into()
         })
     }
@@ -47,10 +61,10 @@ impl Repo {
         self.git("config --get").arg(format!("remote.{remote}.url")).text().await
     }
 
-    fn remote_git(&self, hooks: &std::path::Path, words: &'static str) -> Git {
+    fn remote_git(&self, git: Program, hooks: &Path, words: &'static str) -> Git {
         let mut setting = std::ffi::OsString::from("core.hooksPath=");
         setting.push(hooks);
-        let program = with_token(Program::new("git")).args(["-c".into(), setting]);
+        let program = git.args(["-c".into(), setting]);
         Git::from_program(program.env("LC_ALL", "C"), &self.root, words)
     }
 
@@ -59,7 +73,7 @@ impl Repo {
         let roster = self.own_dir().join(format!("remote-{}", std::process::id()));
         // Two fetches at once would meet on the lock of a ref, or of the shallow list.
         let _lock = Lock::take(&self.own_dir().join("remote.lock")).await?;
-        let git = self.remote_git("/dev/null".as_ref(), words).args(args);
+        let git = self.remote_git(with_token(), "/dev/null".as_ref(), words).args(args);
         let done =
             tokio::time::timeout(PATIENCE, git.with(|program| program.on_roster(&roster)).run())
                 .await;
@@ -163,8 +177,13 @@ impl Repo {
         branch: &str,
         give_up: impl Future<Output = ()>,
     ) -> Result<()> {
-        let roster = self.own_dir().join(format!("push-{}", std::process::id()));
-        let push = self.remote_git(&self.hooks_dir, "push --quiet --");
+        let scratch = files::scratch_dir()?;
+        let roster = scratch.path().join("roster");
+        let git = match self.hooks_dir.join("pre-push").exists() {
+            true => with_token_out_of_sight(&scratch.path().join("token"))?,
+            false => with_token(),
+        };
+        let push = self.remote_git(git, &self.hooks_dir, "push --quiet --");
         let push = push.args([remote, &format!("{commit}:refs/heads/{branch}")]);
         let pushed = tokio::select! {
             pushed = push.with(|program| program.on_roster(&roster)).run() => pushed.map(drop),

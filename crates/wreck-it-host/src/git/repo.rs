@@ -105,6 +105,14 @@ impl Repo {
         found.map(|(_, operation)| operation)
     }
 
+    /// The files in the checkout whose conflicts are not resolved, as after a stash that did not apply.
+    pub async fn unmerged_files(&self) -> Result<Vec<PathBuf>> {
+        let output = self.git("ls-files -z --unmerged --format=%(path)").run().await?;
+        let mut files: Vec<_> = super::nul_separated(&output).map(path_from).collect();
+        files.dedup();
+        Ok(files)
+    }
+
     pub(super) async fn branch(&self, name: &str) -> Result<Option<Branch>> {
         let reference = format!("refs/heads/{name}");
         if let Some(tip) = self.head_on(&reference)? {

@@ -40,7 +40,9 @@ impl StateBranch {
         if files::occupied(&self.dir.join(file)) {
             return Ok(true);
         }
-        for reference in [self.reference(), format!("refs/remotes/origin/{}", self.name)] {
+        let remotes = self.repo.remote_names()?;
+        let fetched = remotes.iter().map(|remote| format!("refs/remotes/{remote}/{}", self.name));
+        for reference in Vec::from_iter([self.reference()].into_iter().chain(fetched)) {
             if self.repo.may_have_ref(&reference)?
                 && let Some(tip) = self.repo.resolve(&reference).await?
                 && self.repo.tracks(&tip, file)?

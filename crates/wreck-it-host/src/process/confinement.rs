@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use wreck_it_core::Launch;
 
 use super::{Program, caches};
-use crate::{IoContext, Result, files, secrets};
+use crate::{Result, files, secrets};
 
 const DEVICES: &[&str] =
     &["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"];
@@ -29,7 +29,7 @@ impl Confinement {
 
     pub fn around(launch: &Launch) -> Result<Self> {
         let system_temp = std::env::temp_dir();
-        let temp = TempDir::with_prefix("wreck-it-").doing("create a folder in", &system_temp)?;
+        let temp = files::scratch_dir()?;
         // Landlock only grants, so a shared folder that holds one of these cannot be granted at all.
         let precious = [&launch.checkout, &launch.root, &files::expand_home("~".as_ref())]
             .map(|path| files::resolve(path));
@@ -101,11 +101,12 @@ impl Program {
     /// Starts the program with no key in its environment, and within the confinement.
     #[must_use]
     pub fn confined(mut self, confinement: &Confinement) -> Self {
-        let is_key = |name: &OsString| {
-            name == "SSH_AUTH_SOCK" || secrets::is_named_as_secret(&name.to_string_lossy())
+        let is_key = |(name, value): &(OsString, OsString)| {
+            name == "SSH_AUTH_SOCK"
+                || secrets::is_sensitive(&name.to_string_lossy(), &value.to_string_lossy())
         };
         self.writable = Confinement::is_enforced().then(|| confinement.writable.clone());
-        let keys = std::env::vars_os().map(|(name, _)| name).filter(is_key);
+        let keys = std::env::vars_os().filter(is_key).map(|(name, _)| name);
         keys.fold(self, Self::without_env).env("TMPDIR", confinement.temp_dir())
     }
 }

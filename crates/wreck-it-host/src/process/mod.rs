@@ -22,7 +22,7 @@ use tokio::process::Command;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 use wreck_it_core::Launch;
 
-use crate::{IoContext, Result, faults};
+use crate::{IoContext, Result, faults, files, secrets};
 
 /// These would point a child's git at the repository of whoever started wreck-it, such as a hook.
 const REPOSITORY_VARIABLES: &[&str] = &[
@@ -118,6 +118,12 @@ impl Program {
         self
     }
 
+    /// Keeps wreck-it's own credentials from it.
+    #[must_use]
+    pub fn without_own_secrets(self) -> Self {
+        secrets::OWN_VARIABLES.iter().fold(self, Self::without_env)
+    }
+
     #[must_use]
     pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
         let (sender, pieces) = mpsc::unbounded_channel();
@@ -163,6 +169,16 @@ impl Program {
         };
         let status = self.stream(collect).await?;
         Ok(std::process::Output { status, stdout, stderr })
+    }
+
+    /// Like [`Self::output`], but gives `None` if it overruns, and then ends all that it started.
+    pub async fn output_within(self, limit: Duration) -> Result<Option<std::process::Output>> {
+        let scratch = files::scratch_dir()?;
+        let roster = scratch.path().join("roster");
+        match tokio::time::timeout(limit, self.on_roster(&roster).output()).await {
+            Ok(output) => output.map(Some),
+            Err(_) => end_all(&roster).await.map(|()| None),
+        }
     }
 
     /// Runs the program to its end, passing on what it prints as it arrives.

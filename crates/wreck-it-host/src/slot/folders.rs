@@ -28,6 +28,8 @@ const BUILD_OUTPUT: &[&str] = &[
     ".nox",
 ];
 
+/// In a JavaScript package.
+const BUNDLES: &[&str] = &["build", "dist", "out"];
 const PROJECT_FILES: &[&str] = &[
     ".git",
     "Cargo.toml",
@@ -53,6 +55,8 @@ const SCRAPS: &[&str] = &["__pycache__", ".pytest_cache", ".DS_Store"];
 pub(super) enum Folder {
     Dependencies,
     BuildOutput,
+    /// Build output that nothing compares with its source, so that tests could pass on old code.
+    Bundle,
     Scraps,
 }
 
@@ -69,6 +73,9 @@ impl Folder {
             || ignored && (DEPENDENCIES_IF_IGNORED.contains(&name) || name.ends_with(".egg-info"))
         {
             Some(Self::Dependencies)
+        } else if ignored && BUNDLES.contains(&name) && path.with_file_name("package.json").exists()
+        {
+            Some(Self::Bundle)
         } else if ignored && BUILD_OUTPUT.contains(&name) && is_in_project_root(path)
             || path.join("CACHEDIR.TAG").is_file()
         {

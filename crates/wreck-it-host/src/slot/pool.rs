@@ -20,7 +20,7 @@ use super::watch::Watch;
 use super::{Record, Slot};
 use crate::files::{self, Lock};
 use crate::git::{Repo, Settings, State};
-use crate::{Patterns, Result, Secrets, process};
+use crate::{Patterns, Result, Secrets, process, secrets};
 
 #[derive(Clone, Debug)]
 pub struct PoolOptions {
@@ -49,6 +49,8 @@ pub(super) struct Shared {
     /// The commit that is checked out.
     pub(super) head: Option<CommitId>,
     pub(super) meta_dir: PathBuf,
+    /// The files in the checkout that git ignores, and the folders.
+    pub(super) ignored: Vec<PathBuf>,
 }
 
 #[derive(Debug)]
@@ -57,7 +59,7 @@ pub struct Pool {
     slots_dir: PathBuf,
     name: String,
     unseen: Vec<PathBuf>,
-    ignored_copies: HashSet<PathBuf>,
+
     idle: Mutex<Vec<Slot>>,
 }
 
@@ -74,14 +76,10 @@ impl Pool {
             repo.resolve("HEAD")
         )?;
         let provisions = Provisions::survey(&repo, head.as_ref(), &uncommitted, &options).await?;
-        let ignored_copies = (uncommitted.iter())
-            .filter(|entry| entry.state == State::Ignored && provisions.holds(&entry.path))
-            .map(|entry| entry.path.clone())
-            .collect();
-        let unseen = (uncommitted.into_iter())
-            .filter(|entry| entry.state != State::Ignored && !is_own_file(&entry.path))
-            .map(|entry| entry.path)
-            .filter(|path| !provisions.holds(path))
+        let (ignored, unseen): (Vec<_>, Vec<_>) =
+            uncommitted.into_iter().partition(|entry| entry.state == State::Ignored);
+        let unseen = (unseen.into_iter().map(|entry| entry.path))
+            .filter(|path| !is_own_file(path) && !provisions.holds(path))
             .collect();
         let lfs_store = settings.get("lfs.storage").map_or("lfs".into(), ToString::to_string);
         let shared = Shared {
@@ -89,20 +87,14 @@ impl Pool {
             settings: settings.clone(),
             lfs_store: repo.common_dir.join(lfs_store),
             meta_dir: slots_dir.join(format!(".{name}")),
+            ignored: ignored.into_iter().map(|entry| entry.path).collect(),
             repo,
             options,
             mirror,
             provisions,
             head,
         };
-        Ok(Self {
-            shared: Arc::new(shared),
-            slots_dir,
-            name,
-            unseen,
-            ignored_copies,
-            idle: Mutex::default(),
-        })
+        Ok(Self { shared: Arc::new(shared), slots_dir, name, unseen, idle: Mutex::default() })
     }
 
     /// The uncommitted files and folders in the checkout, which a slot does not have.
@@ -112,17 +104,22 @@ impl Pool {
 
     /// The copied files that git ignored at the start and now offers to commit in the checkout.
     pub async fn exposed(&self) -> Result<Vec<PathBuf>> {
-        if self.ignored_copies.is_empty() {
+        let Shared { ignored, provisions, .. } = &*self.shared;
+        let copies: HashSet<_> = ignored.iter().filter(|path| provisions.holds(path)).collect();
+        if copies.is_empty() {
             return Ok(Vec::new());
         }
         let now = self.shared.repo.uncommitted().await?.into_iter();
         let untracked = now.filter(|entry| entry.state == State::Untracked).map(|entry| entry.path);
-        Ok(untracked.filter(|path| self.ignored_copies.contains(path)).collect())
+        Ok(untracked.filter(|path| copies.contains(path)).collect())
     }
 
-    /// The secrets in the environment and in the `.env` files that slots get.
+    /// The secrets in the environment, in the files that slots get, and in any uncommitted `.env` file.
     pub fn secrets(&self) -> Secrets {
-        Secrets::gather(self.shared.provisions.sources())
+        let Shared { repo, ignored, provisions, .. } = &*self.shared;
+        let dotenvs = ignored.iter().chain(&self.unseen).filter(|path| secrets::is_dotenv(path));
+        let dotenvs: Vec<_> = dotenvs.map(|path| repo.root.join(path)).collect();
+        Secrets::gather(provisions.sources().chain(dotenvs.iter().map(PathBuf::as_path)))
     }
 
     /// The Python virtual environment of which each slot has a copy, activated.

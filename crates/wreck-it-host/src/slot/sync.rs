@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use wreck_it_core::CommitId;
 
 use super::folders::Folder;
+use super::pool::Shared;
 use super::{Installed, Slot};
 use crate::git::{nul_separated, path_from};
-use crate::{Error, Result, blocking, files};
+use crate::{Error, Result, blocking, files, secrets};
 
 impl Slot {
     /// Puts HEAD at `head` and the files as they are in `files`, so that any difference between the
@@ -151,9 +152,10 @@ impl Slot {
         for path in strays {
             let on_disk = self.dir.join(&path);
             let kind = Folder::at(&on_disk, ignored.contains(&path));
-            if matches!(kind, None | Some(Folder::Scraps)) {
+            if !matches!(kind, Some(Folder::Dependencies | Folder::BuildOutput)) {
                 blocking(|| files::remove(&on_disk))?;
-                removed.extend((kind.is_none() && !super::is_own_file(&path)).then_some(path));
+                let is_worth_naming = kind != Some(Folder::Scraps) && !super::is_own_file(&path);
+                removed.extend(is_worth_naming.then_some(path));
             }
         }
         removed.sort();
@@ -165,6 +167,16 @@ impl Slot {
     async fn outside_git(&self, places: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let output = self.git("ls-files -z --others --directory --").args(places).run().await?;
         Ok(nul_separated(&output).map(path_from).collect())
+    }
+
+    /// A file with secrets that the checkout ignores, and the slot's `.gitignore` files do not.
+    pub async fn unignored_secret_file(&self) -> Result<Option<PathBuf>> {
+        let Shared { repo, ignored, provisions, .. } = &*self.shared;
+        let candidates = ignored.iter().chain(provisions.paths()).cloned();
+        let with_secrets: Vec<_> =
+            candidates.filter(|path| !secrets::in_file(&repo.root.join(path)).is_empty()).collect();
+        let still_ignored = self.ignored_among(&with_secrets).await?;
+        Ok(with_secrets.into_iter().find(|path| !still_ignored.contains(path)))
     }
 
     pub(super) async fn ignored_among(&self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>> {

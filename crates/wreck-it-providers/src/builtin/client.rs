@@ -1,6 +1,5 @@
 //! One request to a model, and its streamed answer.
 
-use std::error::Error;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -20,7 +19,7 @@ use crate::output::Lines;
 use crate::trouble::{Kind, Trouble};
 
 /// A local model on a CPU can take this long over a prompt before it sends anything.
-pub(super) const SILENCE: Duration = Duration::from_secs(15 * 60);
+pub(super) const SILENCE: Duration = Duration::from_mins(15);
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 
 pub(super) struct Client {
@@ -33,7 +32,8 @@ pub(super) struct Client {
 impl Client {
     pub(super) fn new(service: Service) -> Result<Self, Problem> {
         let http = http::client(&service.endpoint, SILENCE).map_err(|error| {
-            let message = format!("cannot connect to {}: {}", service.address(), cause_of(&error));
+            let message =
+                format!("cannot connect to {}: {}", service.address(), http::cause(&error));
             service.explain(Problem::new(message, "Install your system's CA certificates."))
         })?;
         Ok(Self { service, http, was_reached: AtomicBool::new(false) })
@@ -112,7 +112,7 @@ impl Client {
     }
 
     fn unreached(&self, error: &reqwest::Error) -> Trouble {
-        let cause = cause_of(error);
+        let cause = http::cause(error);
         // A network comes back by itself. A local server that was never started does not.
         let is_absent = error.is_connect()
             && http::is_local(&self.service.endpoint)
@@ -152,10 +152,4 @@ async fn refusal(response: Response) -> Trouble {
     };
     let body = serde_json::from_slice(&body).unwrap_or_else(|_| Value::String(said()));
     Trouble::of_reply(Some(status.as_u16().into()), &body, retry_after.as_deref())
-}
-
-/// The innermost error, which says what happened and has no URL in it.
-fn cause_of(error: &reqwest::Error) -> String {
-    let chain = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
-    chain.last().map(ToString::to_string).unwrap_or_default()
 }

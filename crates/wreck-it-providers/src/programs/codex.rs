@@ -127,8 +127,7 @@ pub(super) async fn choose_sandbox(setup: &mut Setup) -> String {
     let obstacle = async {
         let nowhere = tempfile::tempdir().ok()?;
         let trial = Program::new(&setup.program).args(["sandbox", "true"]).dir(nowhere.path());
-        let output =
-            tokio::time::timeout(Duration::from_secs(20), trial.output()).await.ok()?.ok()?;
+        let output = trial.output_within(Duration::from_secs(20)).await.ok()??;
         let said = String::from_utf8_lossy(&output.stderr);
         let line =
             said.lines().find(|line| line.starts_with("bwrap:") && !output.status.success())?;

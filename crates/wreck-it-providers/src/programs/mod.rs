@@ -115,7 +115,8 @@ pub(crate) async fn find(
         Provider::Gemini => Driver::<gemini::Gemini>::new(setup, prices, UNCONFINED),
         Provider::Copilot => Driver::<copilot::Copilot>::new(setup, prices, UNCONFINED),
         Provider::OpenCode => Driver::<opencode::OpenCode>::new(setup, prices, UNCONFINED),
-        _ => Driver::<claude::Claude>::new(setup, prices, UNCONFINED),
+        Provider::Claude => Driver::<claude::Claude>::new(setup, prices, UNCONFINED),
+        other => unreachable!("{other} has no adapter"),
     })
 }
 

@@ -18,7 +18,7 @@ use crate::trouble::{Kind, Trouble};
 /// while the run could use a fallback. Once there is work in its context, that is worth a wait.
 /// A retry that succeeds may be silent too, so the first grows each time that it runs out.
 const PATIENCE_AT_FIRST: Duration = Duration::from_secs(20);
-const PATIENCE_AT_WORK: Duration = Duration::from_secs(5 * 60);
+const PATIENCE_AT_WORK: Duration = Duration::from_mins(5);
 /// One refusal of its credentials may only be a login that it is about to refresh.
 const MOST_REFUSALS: u32 = 3;
 

@@ -1,6 +1,5 @@
 //! Who is to be told, and one delivery to one of them.
 
-use std::error::Error;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use tempfile::TempDir;
 use wreck_it_core::Problem;
 use wreck_it_engine::Project;
 use wreck_it_host::process::{self, Program};
+use wreck_it_host::variable;
 use wreck_it_host::{IoContext, http};
 
 use super::shapes::Shape;
@@ -41,12 +41,6 @@ impl Receiver {
             let name = format!("webhook {number} at {}", url.host_str().unwrap_or_default());
             receivers.push(Receiver::over_http(name, Shape::of_webhook(&url), url)?);
         }
-        let variable = |name| {
-            std::env::var(name)
-                .ok()
-                .map(|value| value.trim().to_owned())
-                .filter(|value| !value.is_empty())
-        };
         if let Some((token, chat)) = variable("TG_BOT_TOKEN").zip(variable("TG_CHAT_ID")) {
             let api = variable("TG_API_URL").unwrap_or(TELEGRAM_API.to_owned());
             let url = parse(
@@ -74,7 +68,7 @@ impl Receiver {
     fn over_http(name: String, shape: Shape, url: Url) -> Result<Self, Problem> {
         let client = http::client(&url, PATIENCE).map_err(|error| {
             Problem::new(
-                format!("{name} cannot be called: {}", cause(error)),
+                format!("{name} cannot be called: {}", http::cause(&error)),
                 "Install the system's CA certificates.",
             )
         })?;
@@ -87,6 +81,7 @@ impl Receiver {
             Channel::Http(client, url) => post(client, url, body, is_failing).await,
             Channel::Command { line, dir, scratch } => {
                 let program = Program::shell(line)
+                    .without_own_secrets()
                     .dir(dir)
                     .on_roster(&scratch.path().join("roster"))
                     .input(body);
@@ -138,18 +133,11 @@ async fn post(client: &Client, url: &Url, body: &str, is_failing: bool) -> Resul
             // Once it has been sent it may have arrived, and would arrive twice.
             Err(error) => {
                 let wait = waits.next().filter(|_| error.is_connect() && !is_failing);
-                (cause(error), wait)
+                (http::cause(&error), wait)
             }
         };
         tokio::time::sleep(wait.ok_or(why)?).await;
     }
-}
-
-/// The innermost reason, since the outer ones quote the address.
-fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
 fn parse(address: &str, what: &str) -> Result<Url, Problem> {

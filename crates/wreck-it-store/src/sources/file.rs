@@ -34,7 +34,7 @@ impl<F: Format> FileSource<F> {
     fn load(path: &Path) -> Result<TextFile, Problem> {
         TextFile::read(path)?.ok_or_else(|| {
             let fix = "Run `wreck-it init` to create one, or name another with --task-file.";
-            Problem::new(format!("there is no task file at {}", path.display()), fix)
+            Problem::new(format!("{} {}", super::NO_TASK_FILE, path.display()), fix)
         })
     }
 

@@ -28,6 +28,10 @@ pub const PLAN_FILE: &str = "IMPLEMENTATION_PLAN.md";
 /// A project's principles, which every agent is given.
 pub const CONSTITUTION: &str = ".specify/memory/constitution.md";
 pub const DEFAULT_FILE: &str = "tasks.json";
+/// How the message about a missing one begins.
+pub const NO_TASK_FILE: &str = "there is no task file at";
+
+const PRIORITIES: [(&str, i64); 4] = [("critical", 2), ("high", 1), ("medium", 0), ("low", -1)];
 
 /// Which tasks are meant.
 #[derive(Clone, Debug, Default)]
@@ -125,6 +129,14 @@ fn format_of(
 fn is_markdown(path: &Path) -> bool {
     let ending = path.extension().or(path.file_name()).unwrap_or_default();
     ["md", "markdown", "mdx", "txt", "todo"].iter().any(|known| ending.eq_ignore_ascii_case(known))
+}
+
+/// The priority that a word such as "high" stands for.
+fn priority_of(word: &str) -> Option<i64> {
+    PRIORITIES
+        .into_iter()
+        .find(|(known, _)| word.eq_ignore_ascii_case(known))
+        .map(|(_, level)| level)
 }
 
 /// Reads tasks in wreck-it's own format that are in no source, such as a model's. `name` is what

@@ -117,9 +117,11 @@ pub(super) fn has_any(folder: &Path) -> bool {
 
 /// The id of a file that is named as a source by itself, if it is a spec.
 pub(super) fn id_of_lone_spec(path: &Path) -> Option<TaskId> {
-    let is_in_its_folder = path.file_name()?.eq_ignore_ascii_case(IN_A_FOLDER);
+    let name = path.file_name()?;
+    let is_in_its_folder = name.eq_ignore_ascii_case(IN_A_FOLDER);
     let folder = path.ancestors().nth(if is_in_its_folder { 2 } else { 1 })?;
-    let is_checklist = ["tasks.md", "todo.md"].iter().any(|name| path.ends_with(name));
+    let is_checklist =
+        ["tasks.md", "todo.md", PLAN_FILE].iter().any(|known| name.eq_ignore_ascii_case(known));
     id_of(path.strip_prefix(folder).ok()?)
         .filter(|_| folder.ends_with(SPECS_FOLDER) && !is_checklist)
 }

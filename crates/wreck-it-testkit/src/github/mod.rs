@@ -110,7 +110,8 @@ fn serve(mut request: Request, world: &mut World, meddler: &mut Meddler) {
         (Some(Fault::RateLimit), "/api/graphql") => Answer::new(
             200,
             json!({"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]}),
-        ),
+        )
+        .with("retry-after", 1),
         (Some(Fault::RateLimit), _) => {
             Answer::refusal(403, "You have exceeded a secondary rate limit").with("retry-after", 1)
         }
@@ -142,7 +143,10 @@ fn serve(mut request: Request, world: &mut World, meddler: &mut Meddler) {
         file.write_all(format!("{line}\n").as_bytes()).unwrap();
     }
     match fault {
-        Some(Fault::LostReply) => drop(request.into_writer().write_all(b"no HTTP\r\n\r\n")),
+        Some(Fault::LostReply) => {
+let mut connection = request.into_writer();
+let _ = connection.write_all(b"no HTTP\r\n\r\n").and_then(|()| connection.flush());
+}
         Some(Fault::Kill) => {
             let pid =
                 std::fs::read_to_string(world.out.join("pid")).unwrap().trim().parse().unwrap();

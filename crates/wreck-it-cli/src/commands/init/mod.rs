@@ -36,18 +36,21 @@ pub(crate) async fn execute(Args { output, work_dir, specs, answers }: Args) -> 
         specs::write(&project, answers, &mut terminal)?;
         place.task_file = Some(wreck_it_engine::SPECS_FOLDER.into());
     } else {
-        let name = project.source_name();
+        let (name, usual) = (project.source_name(), place.open_quietly(false).await?);
         project.create(name.as_ref(), SAMPLES)?;
         terminal.line(&format!(
             "Wrote {name} with three sample tasks. Put your own in their place, or try them."
         ));
+        if usual.source_was_discovered() {
+            terminal.line(&format!(
+                "It takes the place of {}, which runs as it is if you delete {name}.",
+                usual.source_name()
+            ));
+        }
     }
-    let mut steps = Vec::from_iter(
-        project
-            .require_repository()
-            .err()
-            .map(|_| (place.git("git init"), "a run needs a git repository")),
-    );
+    let mut steps = Vec::from_iter(project.require_repository().err().map(|_| {
+        (place.git("git init"), "and commit your files: agents see only what is committed")
+    }));
     steps.push((place.suggest("run --dry-run", None), "see the order, the agent and the check"));
     steps.push((place.suggest("run", None), "do the work"));
     view::advice(&mut terminal, &steps);

@@ -137,7 +137,8 @@ impl Toolbox {
             "list" => files.list(&typed(given)?),
             "search" => files.search(&typed(given)?),
             "edit" => files.edit(&typed(given)?),
-            _ => files.write(&typed(given)?),
+            "write" => files.write(&typed(given)?),
+            other => Err(format!("{other} cannot be used here")),
         });
         working.await.map_err(|error| error.to_string())?
     }

@@ -26,9 +26,6 @@ const TEXTS: &[(&str, &str)] = &[
 const UNMISTAKABLE: &[&str] =
     &["depends_on", "verify", "may_edit", "timeout_seconds", "max_retries"];
 
-pub(super) const PRIORITIES: &[(&str, i64)] =
-    &[("critical", 2), ("high", 1), ("medium", 0), ("low", -1)];
-
 pub(super) fn stories(text: &str, objects: &[Object]) -> Result<Vec<Item>, Fault> {
     let (mut items, mut namer, ranks) = (Vec::new(), Namer::default(), ranks(objects));
     let flag = usual_flag(objects);
@@ -218,7 +215,7 @@ fn task(object: &Object, namer: &mut Namer) -> Result<Task, Fault> {
             Some(Field { name: "status", .. }) => {}
             Some(field @ Field { name: "priority", .. }) => {
                 let word = text::fold(&field.text().unwrap_or_default());
-                task.priority = PRIORITIES.iter().find(|it| it.0 == word).map_or(0, |it| it.1);
+                task.priority = crate::sources::priority_of(&word).unwrap_or(0);
             }
             Some(field @ Field { name: "acceptance_criteria", .. }) => {
                 task.acceptance_criteria = entries(field);

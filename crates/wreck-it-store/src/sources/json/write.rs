@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use wreck_it_core::{Status, Task};
 
 use super::fields::FIELDS;
-use super::foreign::{self, PRIORITIES};
+use super::foreign;
 use super::parse::{self, Dialect, List, property};
+use crate::sources::PRIORITIES;
 use crate::sources::document::{Blank, Fault};
 
 type Fields = Vec<(&'static str, Value)>;

@@ -53,12 +53,7 @@ fn bare(title: &str) -> String {
 pub(super) fn priority(words: &str) -> Option<i64> {
     let words = bare(words);
     let level = pattern!(r"^(?:priority )?(critical|high|medium|low)(?: priority(?: \w+)?)?$");
-    Some(match &level.captures(&words)?[1] {
-        "critical" => 2,
-        "high" => 1,
-        "medium" => 0,
-        _ => -1,
-    })
+    crate::sources::priority_of(&level.captures(&words)?[1])
 }
 
 /// The headings that are in force, outermost first.

@@ -9,7 +9,7 @@ use wreck_it_core::CommitId;
 
 /// How the project's check does on a commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Health {
+pub(crate) enum Health {
     Passing,
     Failing,
     NoTests,
@@ -26,7 +26,7 @@ pub(crate) struct CheckRoom {
     recent: Mutex<VecDeque<(CommitId, Health)>>,
 }
 
-pub(super) struct Turn<'a> {
+pub(crate) struct Turn<'a> {
     room: &'a CheckRoom,
     number: usize,
     had_company: bool,
@@ -42,7 +42,7 @@ impl CheckRoom {
         Self { places: Semaphore::new(width as usize), width, one_at_a_time, turns, inside, recent }
     }
 
-    pub(super) async fn enter(&self, alone: bool) -> Turn<'_> {
+    pub(crate) async fn enter(&self, alone: bool) -> Turn<'_> {
         let wanted = if alone || self.one_at_a_time.load(SeqCst) { self.width } else { 1 };
         let places = self.places.acquire_many(wanted).await.ok();
         let had_company = self.inside.fetch_add(1, SeqCst) > 0;
@@ -55,16 +55,16 @@ impl CheckRoom {
     }
 
     /// From now on checks run one at a time. Says whether that is news.
-    pub(super) fn narrow(&self) -> bool {
+    pub(crate) fn narrow(&self) -> bool {
         !self.one_at_a_time.swap(true, SeqCst)
     }
 
-    pub(super) fn health_of(&self, commit: &CommitId) -> Option<Health> {
+    pub(crate) fn health_of(&self, commit: &CommitId) -> Option<Health> {
         let recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
         recent.iter().find(|(known, _)| known == commit).map(|&(_, health)| health)
     }
 
-    pub(super) fn note(&self, commit: &CommitId, health: Health) {
+    pub(crate) fn note(&self, commit: &CommitId, health: Health) {
         let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
         recent.push_front((commit.clone(), health));
         recent.truncate(Self::REMEMBERED);
@@ -73,7 +73,7 @@ impl CheckRoom {
 
 impl Turn<'_> {
     /// Whether another check has run at any time during this one.
-    pub(super) fn was_shared(&self) -> bool {
+    pub(crate) fn was_shared(&self) -> bool {
         self.had_company || self.room.turns.load(SeqCst) != self.number
     }
 }

@@ -9,7 +9,7 @@ use wreck_it_core::Problem;
 use wreck_it_host::Result;
 use wreck_it_host::process::quote;
 
-use super::Interruption;
+use crate::interruption::Interruption;
 use crate::workshop::Workshop;
 
 pub(crate) struct Pusher {
@@ -19,7 +19,7 @@ pub(crate) struct Pusher {
 }
 
 impl Pusher {
-    pub(super) fn start(shop: Arc<Workshop>, remote: String, interruption: Interruption) -> Self {
+    pub(crate) fn start(shop: Arc<Workshop>, remote: String, interruption: Interruption) -> Self {
         let (landings, mut landed) = watch::channel(());
 
         let task = tokio::spawn(async move {
@@ -46,7 +46,7 @@ impl Pusher {
     }
 
     /// Pushes once more.
-    pub(super) async fn finish(self) -> Result<(), Problem> {
+    pub(crate) async fn finish(self) -> Result<(), Problem> {
         self.branch_moved();
         drop(self.landings);
         self.task.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))
