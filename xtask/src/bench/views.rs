@@ -1,4 +1,4 @@
-//! The time that each view takes, on a small and a large backlog of which half is done.
+//! The time that each command, MCP tool and view takes, on a small and a large backlog of which half is done.
 
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,9 @@ const STREAMING: &str = "wreck-it run --jobs 8 --verify-command true \
                          --agent-command 'while :; do yes \"$WRECK_IT_TASK_ID at work\" | head -n 200; sleep 0.1; done'";
 
 pub(super) fn views(bench: &Bench) -> Result<()> {
-    println!("\nViews of a random graph that is half done: median ms at 100 and at 10,000 tasks");
+    println!(
+        "\nCommands and views on a random graph that is half done: median ms at 100 and at 10,000 tasks, with ten events a task"
+    );
     let (small, large) = (times(&half_done(bench, 100)?)?, times(&half_done(bench, 10_000)?)?);
     for ((name, small), (_, large)) in small.into_iter().zip(large) {
         println!("  {name:34}{small:.1} and {large:.1}");
@@ -22,7 +24,7 @@ pub(super) fn views(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// One task is really run, and its events are copied for the others.
+/// One task is really run, and its events are copied for the others, as often as it takes.
 fn half_done(bench: &Bench, tasks: usize) -> Result<Sandbox> {
     let (repo, workload) =
         (bench.repository(0), Workload::random_graph(bench.seed, tasks).instant());
@@ -31,7 +33,9 @@ fn half_done(bench: &Bench, tasks: usize) -> Result<Sandbox> {
     let mut journal = repo.read(&path);
     let events: String =
         journal.split_inclusive('\n').filter(|line| line.contains(r#""attempt":1,"#)).collect();
-    for (number, job) in (2..).zip(&workload.jobs[1..tasks / 2]) {
+    let copies =
+        workload.jobs[1..tasks / 2].iter().cycle().take(10 * tasks / events.lines().count());
+    for (number, job) in (2..).zip(copies) {
         journal += &events
             .replace("t00000", &job.id)
             .replace(r#""attempt":1,"#, &format!(r#""attempt":{number},"#));
@@ -54,9 +58,24 @@ fn median(mut once: impl FnMut(usize)) -> f64 {
 
 fn times(repo: &Sandbox) -> Result<Vec<(String, f64)>> {
     let mut times = Vec::new();
-    for command in ["report", "graph", "provenance --task t00000"] {
+    let dry_run = "run --dry-run --agent-command true";
+    for command in [
+        "status",
+        "tasks list",
+        "tasks validate",
+        "show t00000",
+        "provenance --task t00000",
+        dry_run,
+        "doctor --agent-command true",
+        "report",
+        "graph",
+        "export-openclaw",
+        "export-gastown",
+        "retry t00099",
+        "tasks add More",
+    ] {
         times.push((
-            command.to_owned(),
+            command.split(" --agent").next().unwrap_or(command).to_owned(),
             median(|_| drop(repo.sh(&format!("wreck-it {command} > /dev/null")))),
         ));
     }
@@ -66,6 +85,7 @@ fn times(repo: &Sandbox) -> Result<Vec<(String, f64)>> {
         ("list_tasks", json!({})),
         ("get_task", json!({"id": "t00001"})),
         ("list_artefacts", json!({})),
+        ("update_task_status", json!({"id": "t00099", "status": "pending"})),
     ] {
         times.push((format!("MCP {tool}"), median(|_| drop(client.call(tool, arguments.clone())))));
     }

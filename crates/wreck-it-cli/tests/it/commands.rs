@@ -38,6 +38,7 @@ fn init_writes_tasks_that_run() {
 fn a_dry_run_shows_the_order_and_changes_nothing() {
     let repo = project("last<first first", WRITES_ITS_FILE);
     repo.commit(&[("Cargo.toml", "[package]")]);
+    repo.script_tool("cargo", "false");
     let snapshot = r#"ls -AR . "$HOME"; cat tasks.json"#;
     let before = repo.sh(snapshot);
     let expected = r#"2 tasks to do from tasks.json, landing on main

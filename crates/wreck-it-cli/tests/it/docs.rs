@@ -127,7 +127,7 @@ fn each_link_leads_somewhere() {
 fn bash_completes_the_flags_of_a_subcommand() {
     let repo = Sandbox::new(BINARY);
     repo.link_tools(&["bash"]);
-    let typed = "COMP_WORDS=(wreck-it tasks set-status --task-f); COMP_CWORD=3; _wreck-it wreck-it --task-f set-status";
+    let typed = "COMP_WORDS=(wreck-it tasks set-status --task-f); COMP_CWORD=3; _wreck__it wreck-it --task-f set-status";
     let line = format!("wreck-it completions bash > c; bash -c '. ./c; {typed}; echo $COMPREPLY'");
     assert_eq!(repo.sh(&line), "--task-file");
 }

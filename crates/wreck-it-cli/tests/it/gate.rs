@@ -63,6 +63,7 @@ fn a_missing_scanner_or_database_is_never_a_pass_and_releases_nothing() {
         let repo = audited("high", "");
         repo.sh("git rm -q package.json; git commit -qm Gone");
         repo.commit(&[(file, "{}")]);
+        repo.script_tool("cargo", "echo 'no such command: audit' >&2; exit 101");
         repo.script_tool("npm", r#"echo '{"message": "request failed"}'"#);
         repo.run(RUN).exits(1).says(message);
         assert_eq!(repo.statuses(), "scan:failed mend:pending ship:pending");

@@ -55,9 +55,9 @@ fn protected_files_and_tracked_hooks_need_may_edit() {
 #[test]
 fn swapping_the_detected_check_for_another_is_sent_back() {
     let repo = project("a", "echo '[package]' > Cargo.toml");
-    repo.commit(&[("go.mod", "")]);
-    repo.script_tool("go", "true");
-    repo.run(RUN).exits(1).says("Cargo.toml (`go test ./...` would no longer be the check)");
+    repo.commit(&[("Makefile", "test:\n\t./tests\n")]);
+    repo.script_tool("make", "true");
+    repo.run(RUN).exits(1).says("Cargo.toml (`make test` would no longer be the check)");
 }
 
 #[test]

@@ -90,6 +90,7 @@ fn a_bad_key_or_a_missing_program_stops_the_run_and_fails_no_task() {
 #[test]
 fn a_flag_beats_the_environment_which_beats_the_config() {
     let repo = project("a", WRITES_ITS_FILE);
+    repo.script_tool("from", "true");
     configure(
         &repo,
         "verify_command = 'from file'\nmodel_provider = 'claude'\nmodel = 'opus'\njobs = 3",

@@ -121,7 +121,9 @@ fn pytest_finding_no_tests_is_no_check_unless_it_found_some_before() {
 #[test]
 fn a_check_that_cannot_start_is_a_failure() {
     let repo = project("a", WRITES_ITS_FILE);
-    repo.run(&format!("{RUN} --verify-command no-such-program")).exits(1).says("not found");
+    repo.run(&format!("{RUN} --verify-command 'true && no-such-program'"))
+        .exits(1)
+        .says("not found");
     assert_eq!(repo.landed(), "");
 }
 

@@ -144,9 +144,9 @@ fn serve(mut request: Request, world: &mut World, meddler: &mut Meddler) {
     }
     match fault {
         Some(Fault::LostReply) => {
-let mut connection = request.into_writer();
-let _ = connection.write_all(b"no HTTP\r\n\r\n").and_then(|()| connection.flush());
-}
+            let mut connection = request.into_writer();
+            let _ = connection.write_all(b"no HTTP\r\n\r\n").and_then(|()| connection.flush());
+        }
         Some(Fault::Kill) => {
             let pid =
                 std::fs::read_to_string(world.out.join("pid")).unwrap().trim().parse().unwrap();
