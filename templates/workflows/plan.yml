@@ -33,7 +33,7 @@ jobs:
 
       # Install here whatever your project's checks need.
 
-      - uses: ./.wreck-it-action/action
+      - uses: ./.wreck-it-action/action # zizmor: ignore[self-repository] It is another repository, checked out above.
         with:
           ralph: feature-dev
           goal: ${{ inputs.goal }}

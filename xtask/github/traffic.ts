@@ -32,7 +32,10 @@ interface OpenApi {
 }
 
 const [trafficFile, openApiFile] = process.argv.slice(2);
-const api: OpenApi = JSON.parse(readFileSync(openApiFile, "utf8"));
+// Ajv refuses `nullable` with no type beside it, and nothing here sends null.
+const api: OpenApi = JSON.parse(readFileSync(openApiFile, "utf8"), (key, value: unknown) =>
+  key === "nullable" ? undefined : value,
+);
 const schema = buildSchema(published.idl, { assumeValid: true });
 // A query string has only text in it, which is coerced. A body is not.
 const [forBodies, forQueries] = [false, true].map(

@@ -46,7 +46,7 @@ pub(crate) fn dependencies() -> Result<()> {
         "micromamba create --yes --quiet --prefix ./conda --channel conda-forge cargo-deny cargo-machete",
     )?;
     let script = format!(
-        "PATH='{}/conda/bin':$PATH; cargo deny --workspace check licenses bans sources; cargo machete crates xtask",
+        "PATH='{}/conda/bin':$PATH; cargo deny --workspace check licenses bans sources; cargo-machete crates xtask",
         tools.display()
     );
     show(workspace(), &script)
