@@ -82,21 +82,24 @@ pub async fn examine(
         project.config.agents.keys().map(String::as_str).filter(|&name| name != DEFAULT_AGENT);
     let others: BTreeSet<_> =
         named.chain(needed.iter().copied().filter(|&name| name != DEFAULT_AGENT)).collect();
+    let mut agent_commands = Vec::new();
     for name in [DEFAULT_AGENT].into_iter().chain(others) {
+        let profile = staffing::admit(&team, &meter, name).await;
+        agent_commands.extend(profile.iter().filter_map(|it| it.command.clone()));
         findings.push(Finding {
             subject: if name == DEFAULT_AGENT {
                 "agent".to_owned()
             } else {
                 format!("agent {name}")
             },
-            result: staffing::admit(&team, &meter, name).await.map(|profile| profile.description),
+            result: profile.map(|profile| profile.description),
             is_vital: needed.contains(name)
                 || due.is_empty() && elsewhere.is_empty() && name == DEFAULT_AGENT,
         });
     }
     if has_git {
         findings.push(match preflight::equip(&project, team, meter, None).await {
-            Ok((shop, _)) => check(&shop, &due)
+            Ok((shop, _)) => check(&shop, &due, &agent_commands)
                 .await
                 .unwrap_or_else(|problem| Finding::of("check", Err(problem))),
             Err(problem) => Finding::of("settings", Err(problem)),
@@ -126,12 +129,20 @@ fn due_tasks(project: &Project, team: &Team) -> Result<Vec<Task>, Problem> {
     Ok(due)
 }
 
-async fn check(shop: &Workshop, due: &[Task]) -> Result<Finding, Problem> {
+async fn check(
+    shop: &Workshop,
+    due: &[Task],
+    agent_commands: &[String],
+) -> Result<Finding, Problem> {
     let base = shop.target.base().await?;
     let check = shop.project_check(&base)?;
     let own = due.iter().filter_map(Task::users_verify);
-    for command in
-        check.iter().chain(&shop.config.setup_command).chain(own).collect::<BTreeSet<_>>()
+    for command in check
+        .iter()
+        .chain(&shop.config.setup_command)
+        .chain(own)
+        .chain(agent_commands)
+        .collect::<BTreeSet<_>>()
     {
         preflight::vet_command(shop, &base, command)?;
     }

@@ -54,7 +54,10 @@ impl Agent for ShellCommand {
                 "Check --agent-command. It runs in a copy of the repository that has only \
                  committed files, so name any other by its absolute path.",
             ))),
-            _ => Err(AgentError::Failed(format!("the agent ended with {status}"))),
+            _ => Err(AgentError::Failed(match stderr.last_line() {
+                said if said.is_empty() => format!("the agent ended with {status}"),
+                said => format!("the agent ended with {status}: {said}"),
+            })),
         }
     }
 }

@@ -12,6 +12,8 @@ use crate::Seat;
 use crate::app::{App, Mode, Purpose};
 
 pub(super) fn draw(frame: &mut Frame, app: &App, area: Rect) {
+    let leave = if app.seat == Seat::Owner { "quit" } else { "leave" };
+    let always = hints(&[("?", "help"), ("q", leave)]);
     let (style, text) = match (&app.mode, &app.remark, &app.fault) {
         (Mode::Typing(purpose, text), ..) => {
             return input(frame, area.inner(Margin::new(1, 0)), purpose, text);
@@ -22,18 +24,19 @@ pub(super) fn draw(frame: &mut Frame, app: &App, area: Rect) {
         (_, Some((tone, text)), _) => (style_of(*tone), text.clone()),
         (_, _, Some(fault)) => (BAD, fault.clone()),
         _ => {
-            let leave = if app.seat == Seat::Owner { "quit" } else { "leave" };
-            let (mut keys, always) = (keys_of_use(app), hints(&[("?", "help"), ("q", leave)]));
+            let mut keys = keys_of_use(app);
             while hints(&keys).width() + always.width() + 4 > area.width.into()
                 && keys.pop().is_some()
             {}
             return both_ends(frame, area, hints(&keys), always);
         }
     };
-    frame.render_widget(
-        Line::styled(fit(&format!(" {}", inert(&text)), area.width.into()), style),
-        area,
-    );
+    let line = Line::styled(fit(&format!(" {}", inert(&text)), area.width.into()), style);
+    // A remark stays until the next key, which may be long after the run has ended.
+    if app.mode == Mode::Watching && line.width() + always.width() + 4 <= area.width.into() {
+        both_ends(frame, area, Line::default(), always);
+    }
+    frame.render_widget(line, area);
 }
 
 fn keys_of_use(app: &App) -> Vec<(&'static str, &'static str)> {
