@@ -42,6 +42,7 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// An agent with this description, and the defaults for all else.
     pub fn new(description: impl Into<String>) -> Self {
         Self { description: description.into(), ..Self::default() }
     }
@@ -56,6 +57,7 @@ pub enum Metering {
     TokensAndCost,
 }
 
+/// One call of an agent.
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
     pub prompt: &'a str,
@@ -63,6 +65,7 @@ pub struct Request<'a> {
     pub access: Access,
 }
 
+/// Whether an agent may change files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     /// It may edit files and run commands, with nobody there to ask.
@@ -116,6 +119,7 @@ pub enum Activity<'a> {
 
 /// The run, as an agent at work sees it.
 pub trait Observer: Send {
+    /// Is called as each thing happens, and must not block.
     fn observe(&mut self, activity: Activity<'_>);
 
     /// Once this is false, the agent is to end with [`AgentError::OverBudget`] rather than call its

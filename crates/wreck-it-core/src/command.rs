@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Status, Task, TaskId};
 
+/// What a person asks of a backlog, whether or not a run is going.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Command {

@@ -149,6 +149,7 @@ impl Config {
         Some(self.max_iterations.unwrap_or(100)).filter(|&limit| limit > 0)
     }
 
+    /// How many attempts a task gets before it has failed.
     pub fn attempts_allowed(&self, task: &Task) -> u32 {
         let usual = if task.is_spec() { SPEC_TRIES } else { 3 };
         task.max_retries.or(self.max_retries).map_or(usual, |retries| retries.saturating_add(1))

@@ -19,6 +19,7 @@ pub struct Entry {
     pub event: Event,
 }
 
+/// Something that happened. The journal is a list of these.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
@@ -205,6 +206,7 @@ impl Event {
         )
     }
 
+    /// The attempt that it is about, if any.
     pub fn attempt(&self) -> Option<AttemptId> {
         self.subject()?.1
     }
@@ -322,6 +324,7 @@ pub struct Sighting {
     pub tries: Option<u32>,
 }
 
+/// Whose command a check is, or what it is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckKind {
@@ -346,6 +349,7 @@ pub struct Landing {
 }
 
 impl Landing {
+    /// What is recorded once the commit is on the branch.
     pub fn completion(&self) -> Completion {
         let commit = (self.commit != self.onto).then(|| self.commit.clone());
         Completion { commit, proof: self.proof.clone() }
@@ -359,6 +363,7 @@ pub struct Completion {
     pub proof: Proof,
 }
 
+/// The grounds on which a task counts as done.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Proof {
@@ -428,16 +433,19 @@ pub struct Setback {
 }
 
 impl Setback {
+    /// `reason` is one line.
     pub fn new(kind: SetbackKind, reason: impl Into<String>) -> Self {
         Self { kind, reason: reason.into(), detail: String::new() }
     }
 
+    /// Adds the longer text, such as a check's output, that the next attempt is shown.
     #[must_use]
     pub fn with_detail(self, detail: impl Into<String>) -> Self {
         Self { detail: detail.into(), ..self }
     }
 }
 
+/// What sort of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SetbackKind {

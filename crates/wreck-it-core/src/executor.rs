@@ -49,6 +49,7 @@ pub struct Errand {
     pub memo: serde_json::Value,
 }
 
+/// How far an errand has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
@@ -68,20 +69,24 @@ pub struct Wait {
 }
 
 impl Errand {
+    /// One that has not been handed over yet.
     pub fn new(runtime: Runtime, key: String, since: Timestamp) -> Self {
         let (ticket, pull, link, wait, memo) = Default::default();
         Self { runtime, key, phase: Phase::NeedsTrigger, since, ticket, pull, link, wait, memo }
     }
 
+    /// Whether its task is still being worked on elsewhere.
     pub fn is_live(&self) -> bool {
         self.phase != Phase::Completed
     }
 
+    /// Moves on to `phase`.
     pub fn enter(&mut self, phase: Phase, now: Timestamp) {
         (self.phase, self.since, self.wait) = (phase, now, None);
     }
 }
 
+/// All that an executor is told of one errand.
 #[derive(Clone, Debug)]
 pub struct Assignment {
     pub task: Task,
@@ -104,6 +109,7 @@ pub struct Assignment {
     pub time_limit: Duration,
 }
 
+/// What an executor found, or did, in one step.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Progress {
     /// The executor is to be asked again as soon as this has been saved.
@@ -134,6 +140,7 @@ pub enum Delivery {
     Failed(Setback),
 }
 
+/// How a request to merge ended.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Merge {
     Done(CommitId),

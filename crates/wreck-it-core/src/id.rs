@@ -91,6 +91,7 @@ impl CommitId {
         &self.0
     }
 
+    /// The abbreviation that messages use.
     pub fn short(&self) -> &str {
         &self.0[..7]
     }
@@ -129,6 +130,7 @@ impl Digest {
         format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes.as_ref()))
     }
 
+    /// The same bytes give the same digest in every version.
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(format!("{:012x}", xxhash_rust::xxh3::xxh3_64(bytes.as_ref()) >> 16))
     }

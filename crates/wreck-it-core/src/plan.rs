@@ -75,14 +75,17 @@ impl Plan {
         Ok(plan)
     }
 
+    /// In the order of their source.
     pub fn tasks(&self) -> &[Task] {
         &self.tasks
     }
 
+    /// A task's index in [`Self::tasks`], which is how other methods name it.
     pub fn position(&self, id: &TaskId) -> Option<usize> {
         self.positions.get(id).copied()
     }
 
+    /// The task with this id.
     pub fn task(&self, id: &TaskId) -> Option<&Task> {
         self.position(id).map(|position| &self.tasks[position])
     }
@@ -99,6 +102,7 @@ impl Plan {
         &self.gates
     }
 
+    /// Whether the task at this position has subtasks.
     pub fn is_epic(&self, task: usize) -> bool {
         self.epics.contains_key(&task)
     }

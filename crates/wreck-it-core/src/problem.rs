@@ -13,6 +13,7 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// `message` says what is wrong, and `fix` is a sentence on what to do.
     pub fn new(message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { message: message.into(), fix: fix.into() }
     }

@@ -50,6 +50,7 @@ pub struct Ralph {
 }
 
 impl Config {
+    /// The ralph of this name. The error lists those that there are.
     pub fn ralph(&self, name: &str) -> Result<&Ralph, Problem> {
         let names = || self.ralphs.iter().map(|ralph| ralph.name.as_str());
         match Vec::from_iter(self.ralphs.iter().filter(|ralph| ralph.name == name))[..] {

@@ -8,6 +8,7 @@ use crate::{
     Setback, StopReason, Usage, Verdict,
 };
 
+/// What the journal says of one run.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunRecord {
     pub setup: RunSetup,
@@ -22,6 +23,7 @@ pub struct RunRecord {
     pub reason: Option<StopReason>,
 }
 
+/// What the journal says of one attempt.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AttemptRecord {
     pub id: AttemptId,
@@ -55,6 +57,7 @@ pub enum Stage {
     Landing,
 }
 
+/// One run of one check.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckRecord {
     pub kind: CheckKind,
@@ -63,6 +66,7 @@ pub struct CheckRecord {
     pub passed: Option<bool>,
 }
 
+/// How an attempt ended, or that it has not.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     /// In flight, or left so by a run that died. It may have begun to land.
@@ -81,6 +85,7 @@ impl AttemptRecord {
         }
     }
 
+    /// Why it did not land, if it ended so.
     pub fn setback(&self) -> Option<&Setback> {
         match &self.outcome {
             Outcome::Ended(setback, _) => Some(setback),
@@ -92,6 +97,7 @@ impl AttemptRecord {
         self.last_active.duration_since(self.started)
     }
 
+    /// Whether it has no ending in the journal.
     pub fn is_open(&self) -> bool {
         matches!(self.outcome, Outcome::Open(_))
     }

@@ -8,6 +8,7 @@ use crate::{Digest, Problem, Status, Task, TaskId};
 
 /// Reads and edits one format in place. Every write is atomic, and changes only the bytes it must.
 pub trait TaskSource: Send + Sync {
+    /// The tasks as they stand in the source now.
     fn read(&self, path: &Path) -> Result<Listing, Problem>;
 
     /// Applies the changes that still fit, and returns those. A task that a person has edited since
@@ -43,6 +44,7 @@ pub struct Listing {
     pub notes: Vec<String>,
 }
 
+/// Where a task is written, for messages.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
     pub file: Arc<str>,
@@ -81,6 +83,7 @@ pub struct Origin {
     pub identity: Option<Digest>,
 }
 
+/// How a source's tasks are ordered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Layout {
     #[default]

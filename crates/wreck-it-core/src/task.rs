@@ -89,6 +89,7 @@ fn simplest() -> u32 {
 }
 
 impl Task {
+    /// A pending task with the defaults for all else.
     pub fn new(id: TaskId, description: impl Into<String>) -> Self {
         Self {
             id,
@@ -139,10 +140,12 @@ impl Task {
         self.verify.as_ref().filter(|_| self.generated_by.is_none())
     }
 
+    /// Whether it stands for a whole spec.
     pub fn is_spec(&self) -> bool {
         self.origin.layout == Layout::Spec && self.role == Role::Implementer
     }
 
+    /// Whether it is done again after each cooldown.
     pub fn is_recurring(&self) -> bool {
         self.kind == Kind::Recurring
     }

@@ -108,6 +108,7 @@ pub struct Team {
 }
 
 impl Team {
+    /// A team of one, who gets every task.
     pub fn new(default: Arc<dyn Agent>) -> Self {
         Self {
             agents: BTreeMap::from([(DEFAULT_AGENT.to_owned(), default)]),
@@ -115,18 +116,21 @@ impl Team {
         }
     }
 
+    /// Adds an agent that tasks and settings can name.
     #[must_use]
     pub fn with(mut self, name: impl Into<String>, agent: Arc<dyn Agent>) -> Self {
         self.agents.insert(name.into(), agent);
         self
     }
 
+    /// Adds the way to have work done in another runtime.
     #[must_use]
     pub fn with_executor(mut self, runtime: Runtime, executor: Arc<dyn Executor>) -> Self {
         self.executors.insert(runtime, executor);
         self
     }
 
+    /// Fails if the team has none for this runtime.
     pub fn executor(&self, runtime: Runtime) -> Result<&Arc<dyn Executor>, Problem> {
         self.executors.get(&runtime).ok_or_else(|| {
             Problem::new(
@@ -136,6 +140,7 @@ impl Team {
         })
     }
 
+    /// The agent of this name. The error suggests the nearest.
     pub fn member(&self, name: &str) -> Result<&Arc<dyn Agent>, Problem> {
         self.agents.get(name).ok_or_else(|| {
             let nearest = text::nearest(name, self.agents.keys().map(String::as_str));

@@ -21,6 +21,7 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// All that were read and written.
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }
@@ -72,6 +73,7 @@ impl TryFrom<f64> for Rate {
 }
 
 impl Price {
+    /// What `usage` costs, in dollars.
     pub fn of(&self, usage: &Usage) -> f64 {
         let cached = usage.cache_read_tokens.saturating_add(usage.cache_write_tokens);
         let parts = [

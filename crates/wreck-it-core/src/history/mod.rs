@@ -31,6 +31,7 @@ pub struct History {
 }
 
 impl History {
+    /// What is known of a task, if the journal mentions it.
     pub fn task(&self, id: &TaskId) -> Option<&TaskRecord> {
         self.tasks.get(id)
     }
@@ -40,10 +41,12 @@ impl History {
         self.tasks.iter()
     }
 
+    /// The tasks that are out with an executor.
     pub fn errands(&self) -> impl Iterator<Item = (&TaskId, &Errand)> {
         self.away.iter().filter_map(|id| Some((id, self.task(id)?.errand.as_deref()?)))
     }
 
+    /// Whether the plan file with this digest has been added already.
     pub fn has_taken(&self, plan: &Digest) -> bool {
         self.plans_taken.contains(plan)
     }
@@ -85,6 +88,7 @@ impl History {
         self.attempts().filter(move |(_, attempt)| attempt.id >= first)
     }
 
+    /// The id that the next attempt gets.
     pub fn next_attempt(&self) -> AttemptId {
         AttemptId(self.last_attempt.0 + 1)
     }
@@ -108,6 +112,7 @@ impl History {
         tasks.iter().map(sighting).filter(|seen| !is_known(seen)).collect()
     }
 
+    /// Takes in the journal's next entry.
     pub fn apply(&mut self, Entry { at, event }: &Entry) {
         match event {
             Event::SourceRead { tasks } => {

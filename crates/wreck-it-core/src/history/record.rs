@@ -7,6 +7,7 @@ use crate::{
     Setback, SetbackKind, Sighting, Status,
 };
 
+/// What the journal says of one task.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskRecord {
     pub status: Status,
@@ -62,6 +63,7 @@ impl TaskRecord {
         self.current_attempts().rev().filter(|attempt| attempt.role != Some(Role::Replanner))
     }
 
+    /// Its errand, unless that is over.
     pub fn live_errand(&self) -> Option<&Errand> {
         self.errand.as_deref().filter(|errand| errand.is_live())
     }

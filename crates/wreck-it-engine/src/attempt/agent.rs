@@ -160,7 +160,7 @@ impl Attempt {
                 None => failed(format!("the agent timed out after {} s", limit.as_secs())),
             }),
             Some(Ok(message)) => Ok(shop.secrets.redact(&message)),
-            Some(Err(AgentError::Failed(reason))) => Err(failed(reason)),
+            Some(Err(AgentError::Failed(reason))) => Err(failed(shop.secrets.redact(&reason))),
             Some(Err(over @ AgentError::OverBudget)) => {
                 Err(Setback::new(SetbackKind::Limit, over.to_string()).into())
             }
