@@ -107,7 +107,9 @@ fn claude_code(wreck_it: &Path, claude: &Path) -> Result<()> {
         1 => Turn::call("mcp__wreck-it__list_tasks", json!({})),
         _ => Turn::say(&request.results[1]),
     });
-    let repo = programs::sandbox(wreck_it, claude, &model)?;
+    let mut repo = programs::sandbox(wreck_it, claude, &model)?;
+    // Otherwise the model is offered the server's tools only once it has searched for them.
+    repo.set_env("ENABLE_TOOL_SEARCH", "false");
     repo.tasks("a");
     let run = repo.run(r#"claude mcp add wreck-it -- wreck-it mcp -w "$REPO" && claude mcp list && claude -p 'Add a task' --allowedTools mcp__wreck-it"#);
     println!("\n=== Claude Code as an MCP client\n{}", run.output());
