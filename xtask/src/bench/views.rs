@@ -24,7 +24,7 @@ pub(super) fn views(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// One task is really run, and its events are copied for the others, as often as it takes.
+/// One task is really run, and its events and provenance are copied for the others, as often as it takes.
 fn half_done(bench: &Bench, tasks: usize) -> Result<Sandbox> {
     let (repo, workload) =
         (bench.repository(0), Workload::random_graph(bench.seed, tasks).instant());
@@ -33,12 +33,16 @@ fn half_done(bench: &Bench, tasks: usize) -> Result<Sandbox> {
     let mut journal = repo.read(&path);
     let events: String =
         journal.split_inclusive('\n').filter(|line| line.contains(r#""attempt":1,"#)).collect();
+    let name = repo.sh("ls .wreck-it-provenance/*.json");
+    let provenance = repo.read(&name);
     let copies =
         workload.jobs[1..tasks / 2].iter().cycle().take(10 * tasks / events.lines().count());
     for (number, job) in (2..).zip(copies) {
         journal += &events
             .replace("t00000", &job.id)
             .replace(r#""attempt":1,"#, &format!(r#""attempt":{number},"#));
+        let name = name.replace("t00000", &job.id).replace("-1.", &format!("-{number}."));
+        repo.write(name, &provenance);
     }
     repo.write(path, &journal);
     repo.run("wreck-it status").says(&format!("{} completed", tasks / 2));
