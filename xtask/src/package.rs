@@ -1,7 +1,7 @@
 //! A published crate must build from what `cargo package` puts in it, and carry its licence.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
@@ -37,6 +37,19 @@ fn embedded_by(source: &Path) -> Result<Vec<PathBuf>> {
         ["include_str!(", "include_bytes!("].into_iter().flat_map(|call| code.split(call).skip(1));
     Ok(arguments
         .filter_map(|rest| rest.split('"').nth(1))
-        .map(|path| source.with_file_name(path))
+        .map(|path| without_dots(&source.with_file_name(path)))
         .collect())
+}
+
+/// Links are not followed, since a package has copies in their place.
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
 }
