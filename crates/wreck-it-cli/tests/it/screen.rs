@@ -73,9 +73,17 @@ fn each_screen_looks_as_it_should() {
     looks_like(pty.press("aBlue"), "answering");
     pty.press("\x15\r");
     repo.signal("go");
-    looks_like(pty.shows("finished").press("5").resize(120, 30), "ended-wide");
+    // crossterm holds back a key that arrives together with a resize, until the next key.
+    looks_like(
+        pty.shows("finished")
+            .press("5")
+            .shows_that("one log", |screen| !screen.contains("╭ Log"))
+            .resize(120, 30),
+        "ended-wide",
+    );
     looks_like(pty.resize(40, 10), "ended-small");
-    pty.resize(1, 1).press("?.jJ/x\r").resize(80, 40).shows("? help").press("q");
+    pty.resize(1, 1).press("?.jJ/x\r").resize(80, 40);
+    wreck_it_testkit::wait_until("it quits", || pty.press("q").screen().contains("Finished what"));
     pty.exits(1).shows("Finished what it could").shows("wreck-it answer logo");
     assert!(pty.output().contains("\x1b[38;") && !pty.output().contains("]0;"));
     assert_eq!(
