@@ -100,7 +100,7 @@ impl Pty {
         };
         // Once this has been read, so has all that came before it.
         (&self.terminal).write_all(b"\0").unwrap();
-        wait_with(|| self.output().ends_with('\0'), || "all output is read".to_owned());
+        wait_with(|| self.output().contains('\0'), || "all output is read".to_owned());
         assert!(is_restored(), "{}", self.screen());
         let modes = tcgetattr(&self.terminal).unwrap().local_modes;
         assert!(modes.contains(LocalModes::ECHO | LocalModes::ICANON | LocalModes::ISIG));

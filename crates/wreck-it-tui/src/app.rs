@@ -155,7 +155,9 @@ impl App {
     }
 
     pub(crate) fn is_live(&self) -> bool {
+        // A run keeps its lock for a moment after it has ended.
         self.monitor.overview().runner.is_some()
+            && self.run().is_none_or(|run| run.reason.is_none())
     }
 
     /// Why Space would not start another run, if it would not.

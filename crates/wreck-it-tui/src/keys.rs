@@ -107,12 +107,9 @@ impl App {
     }
 
     fn pause_or_go_on(&mut self) {
-        // A run keeps its lock for a moment after it has ended.
-        let is_over =
-            self.run().is_some_and(|run| run.reason.is_some()) && self.bar_to_running().is_some();
         if self.monitor.overview().is_paused {
             self.submit(Command::Resume, String::new());
-        } else if self.is_live() && !is_over {
+        } else if self.is_live() {
             self.submit(Command::Pause, String::new());
         } else if let Some(bar) = self.bar_to_running() {
             self.say(bar);
