@@ -119,7 +119,7 @@ fn spending(app: &App, RunRecord { setup, .. }: &RunRecord) -> String {
 }
 
 fn clock(app: &App, run: &RunRecord, now: Timestamp) -> String {
-    let end = if app.is_live() && run.reason.is_none() { now } else { run.last_active };
+    let end = if app.is_live() { now } else { run.last_active };
     format!(
         "{}{}",
         Seconds(run.setup.earlier.seconds + Seconds::between(run.started, end).0),
