@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use wreck_it_core::{Config, DEFAULT_AGENT, Problem, Refusal, Runtime, Task, Team, text};
+use wreck_it_core::{Config, DEFAULT_AGENT, Problem, Refusal, Task, Team, text};
 use wreck_it_host::git::{Committer, Repo, Settings};
 use wreck_it_host::is_ci;
 use wreck_it_store::{Choice, config};
 
 use crate::Project;
 use crate::round::Round;
-use crate::run::{preflight, staffing};
+use crate::run::{preflight, runtimes, staffing};
 use crate::workshop::Workshop;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,13 +60,8 @@ pub async fn examine(
     };
     findings.push(Finding::of("tasks", due.as_ref().map(in_source).map_err(Problem::clone)));
     let due = due.unwrap_or_default();
-    let mut elsewhere: Vec<_> = due
-        .iter()
-        .map(|task| project.config.runtime_of(task))
-        .chain(project.config.runtime)
-        .collect();
-    elsewhere.retain(|&runtime| runtime != Runtime::Local);
-    for &runtime in Runtime::ALL.iter().filter(|runtime| elsewhere.contains(runtime)) {
+    let elsewhere = runtimes::elsewhere(&project.config, &due, []);
+    for &runtime in &elsewhere {
         let found =
             async { team.executor(runtime)?.profile().await.map(|profile| profile.description) };
         findings.push(Finding {

@@ -5,7 +5,7 @@ mod ending;
 pub(crate) mod preflight;
 
 mod recovery;
-mod runtimes;
+pub(crate) mod runtimes;
 pub(crate) mod staffing;
 
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! What has to hold before a run whose record is shared, or whose work is done elsewhere.
 
 use jiff::Timestamp;
-use wreck_it_core::{AttemptRecord, Outcome, Problem, Refusal, Role, Runtime, Task};
+use wreck_it_core::{AttemptRecord, Config, Outcome, Problem, Refusal, Role, Runtime, Task};
 use wreck_it_store::Backlog;
 
 use crate::{Project, words};
@@ -9,12 +9,17 @@ use crate::{Project, words};
 /// The runtimes other than this machine that tasks are due in, or are out with.
 pub(super) fn needed(project: &Project, backlog: &Backlog, due: &[Task]) -> Vec<Runtime> {
     let out = backlog.history().errands().map(|(_, errand)| errand.runtime);
-    let all: Vec<_> = due
-        .iter()
-        .map(|task| project.config.runtime_of(task))
-        .chain(out)
-        .chain(project.config.runtime)
-        .collect();
+    elsewhere(&project.config, due, out)
+}
+
+/// Each runtime other than this machine that the settings, the tasks or `more` name.
+pub(crate) fn elsewhere(
+    config: &Config,
+    due: &[Task],
+    more: impl IntoIterator<Item = Runtime>,
+) -> Vec<Runtime> {
+    let all: Vec<_> =
+        due.iter().map(|task| config.runtime_of(task)).chain(more).chain(config.runtime).collect();
     Runtime::ALL.iter().copied().filter(|it| *it != Runtime::Local && all.contains(it)).collect()
 }
 
